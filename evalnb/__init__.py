@@ -1,0 +1,69 @@
+"""Find out whether a change made your LLM system worse, which cases moved, and why."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from evalnb import metrics as metrics
+    from evalnb.analysis.comparison import compare as compare
+    from evalnb.analysis.history import history as history
+    from evalnb.formats.datasets import load_cases as load_cases
+    from evalnb.gating.gate import gate as gate
+    from evalnb.metrics.judge import Judge as Judge
+    from evalnb.metrics.metric import metric as metric
+    from evalnb.models.model import Model as Model
+    from evalnb.records import NOT_APPLICABLE as NOT_APPLICABLE
+    from evalnb.records import Case as Case
+    from evalnb.records import Cases as Cases
+    from evalnb.records import EvalnbError as EvalnbError
+    from evalnb.records import Score as Score
+    from evalnb.records import ToolCall as ToolCall
+    from evalnb.records import Trace as Trace
+    from evalnb.runs.baselines import promote as promote
+    from evalnb.runs.baselines import rollback as rollback
+    from evalnb.runs.evaluation import evaluate as evaluate
+    from evalnb.runs.importing import import_run as import_run
+    from evalnb.runs.lookup import list_runs as list_runs
+    from evalnb.runs.lookup import load_run as load_run
+    from evalnb.runs.regrading import grade as grade
+    from evalnb.runs.run import Run as Run
+
+# Each name is imported on first use, so that a command pays only for what it calls.
+_HOMES = {
+    "Case": "records",
+    "Cases": "records",
+    "EvalnbError": "records",
+    "Judge": "metrics.judge",
+    "Model": "models.model",
+    "NOT_APPLICABLE": "records",
+    "Run": "runs.run",
+    "Score": "records",
+    "ToolCall": "records",
+    "Trace": "records",
+    "compare": "analysis.comparison",
+    "evaluate": "runs.evaluation",
+    "gate": "gating.gate",
+    "grade": "runs.regrading",
+    "history": "analysis.history",
+    "import_run": "runs.importing",
+    "list_runs": "runs.lookup",
+    "load_cases": "formats.datasets",
+    "load_run": "runs.lookup",
+    "metric": "metrics.metric",
+    "promote": "runs.baselines",
+    "rollback": "runs.baselines",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "metrics":
+        return import_module("evalnb.metrics")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'evalnb' has no attribute {name!r}")
+    return getattr(import_module(f"evalnb.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, "metrics"]

@@ -1,0 +1,1 @@
+"""Statistics, comparison, diagnosis, history and judge agreement."""

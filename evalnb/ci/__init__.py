@@ -1,0 +1,1 @@
+"""The CI pipelines, their comments and alerts."""

@@ -1,0 +1,1 @@
+"""Readers of datasets and of other tools' results."""

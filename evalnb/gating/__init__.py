@@ -1,0 +1,1 @@
+"""Rules, confirmation, verdicts and the policy for promoting."""

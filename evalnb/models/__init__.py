@@ -1,0 +1,1 @@
+"""Chat calls, retries, rate limits, cache and prices."""

@@ -1,0 +1,1 @@
+"""Running notebooks through papermill, and laying out a project."""

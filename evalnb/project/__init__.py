@@ -1,0 +1,1 @@
+"""The project's root, its configuration and its files."""

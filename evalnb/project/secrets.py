@@ -1,0 +1,90 @@
+"""Keeping credentials out of everything that is saved or sent."""
+
+import os
+import re
+from typing import Any
+
+import msgspec
+
+from evalnb.records.hashing import plain_value
+
+MASK = "[secret]"
+
+_SECRET_NAME = re.compile(
+    r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASS|PAT|CREDENTIALS?|WEBHOOK|DSN|AUTHORIZATION)S?(_|\d|$)", re.I
+)
+_NAMES_A_PLACE = re.compile(r"_(PATH|FILE|DIR|NAME|ENV)$", re.I)
+_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
+_given: set[str] = set()
+_encode = msgspec.json.Encoder(enc_hook=plain_value).encode
+
+
+def is_secret_name(name: str) -> bool:
+    """Whether a variable or parameter of this name is taken to hold a credential."""
+    return bool(_SECRET_NAME.search(name)) and not _NAMES_A_PLACE.search(name)
+
+
+def register_secret(value: str) -> None:
+    """Also mask a credential that did not come from a variable with a telling name."""
+    _given.add(value)
+
+
+def _could_be_secret(value: str) -> bool:
+    # Masking a placeholder such as "password" or "ollama" would damage ordinary answers.
+    return len(value) >= 8 and not ((value.isalpha() or value.isdigit()) and len(value) < 12)
+
+
+class Masker:
+    """Replaces the credentials that this process knows of: those in its environment now, and any registered."""
+
+    def __init__(self) -> None:
+        self._environment = {value.strip() for name, value in os.environ.items() if is_secret_name(name)}
+        self._environment.update(_URL_PASSWORD.findall("\n".join(os.environ.values())))
+        self._gather()
+
+    def _gather(self) -> None:
+        self._given_count = len(_given)
+        self._secrets = sorted(filter(_could_be_secret, self._environment | _given), key=len, reverse=True)
+        self._in_json = [_encode(_whole_characters(secret))[1:-1] for secret in self._secrets]
+
+    def text(self, text: str) -> str:
+        """The text without credentials."""
+        if self._given_count != len(_given):
+            self._gather()
+        for secret in self._secrets:
+            text = text.replace(secret, MASK)
+        return text
+
+    def data(self, value: Any) -> Any:
+        """Nested lists and dicts with every string masked."""
+        if isinstance(value, str):
+            return self.text(_whole_characters(value))
+        if isinstance(value, dict):
+            return {self.data(key if isinstance(key, str) else str(key)): self.data(v) for key, v in value.items()}
+        if isinstance(value, list | tuple | set | frozenset):
+            return [self.data(item) for item in value]
+        return value
+
+    def json(self, value: Any) -> bytes:
+        """Any record as one line of UTF-8 JSON without credentials."""
+        if self._given_count != len(_given):
+            self._gather()
+        try:
+            encoded = _encode(value)
+            for secret in self._in_json:
+                if secret in encoded:
+                    break
+            else:
+                return encoded
+        except (UnicodeEncodeError, TypeError):  # half a surrogate pair, or keys that JSON cannot hold
+            pass
+        return _encode(self.data(msgspec.to_builtins(value, enc_hook=plain_value)))
+
+
+def _whole_characters(text: str) -> str:
+    return text.encode("utf-8", "replace").decode()
+
+
+def mask(text: str) -> str:
+    """The text without credentials. For many texts, keep one `Masker`."""
+    return Masker().text(text)

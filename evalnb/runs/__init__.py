@@ -1,0 +1,1 @@
+"""The evaluation loop, and the store of runs and baselines."""

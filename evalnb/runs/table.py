@@ -1,0 +1,117 @@
+"""One metric's outcomes in one run, without any text."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+
+import msgspec
+
+from evalnb.records import MetricInfo, Status
+from evalnb.runs.record import MetricSummary
+
+Outcome = float | Status | None
+"""A trial's value, or why it has none, or None where it never ran."""
+
+
+class CaseKey(msgspec.Struct, frozen=True, gc=False):
+    """What pairing needs of a stored case."""
+
+    id: str
+    content: str = ""
+    """`Case.content` when it was stored; empty where only an id is known."""
+    metadata_content: str = ""
+    """A fingerprint of its metadata, which systems and metrics may read; empty without any."""
+    category: str | None = None
+    group: str | None = None
+
+
+class ScoreTable:
+    """`outcomes[case_id][trial]`, for every case of the run in dataset order."""
+
+    def __init__(self, info: MetricInfo, case_ids: Collection[str]) -> None:
+        self.info = info
+        self.outcomes: dict[str, list[Outcome]] = {case_id: [] for case_id in case_ids}
+        self._means: dict[str, float] | None = None
+
+    def put(self, case_id: str, trial: int, outcome: Outcome) -> bool:
+        """Record an outcome, and say whether it replaced one."""
+        self._means = None
+        trials = self.outcomes[case_id]
+        if trial >= len(trials):
+            trials += [None] * (trial - len(trials)) + [outcome]
+            return False
+        replaced, trials[trial] = trials[trial], outcome
+        return replaced is not None
+
+    def outcome(self, case_id: str, trial: int) -> Outcome:
+        """What became of one trial."""
+        trials = self.outcomes[case_id]
+        return trials[trial] if trial < len(trials) else None
+
+    def values(self, case_id: str) -> list[float]:
+        """A case's scored trials, in order."""
+        return [outcome for outcome in self.outcomes[case_id] if isinstance(outcome, float)]
+
+    @property
+    def means(self) -> dict[str, float]:
+        """The mean of each case that has a scored trial."""
+        if self._means is None:
+            self._means = {case: mean(values) for case in self.outcomes if (values := self.values(case))}
+        return self._means
+
+    def gap(self, case_id: str) -> Status | None:
+        """Why a case has no mean; None where it never ran. An error outranks `not_applicable`."""
+        reasons: tuple[Status, ...] = ("system_error", "judge_error", "not_applicable")
+        return next((reason for reason in reasons if reason in self.outcomes[case_id]), None)
+
+    def category_means(self, keys: Mapping[str, CaseKey]) -> dict[str, float]:
+        """The mean over the scored cases of each category."""
+        by_category = defaultdict(list)
+        for case_id, value in self.means.items():
+            if (category := keys[case_id].category) is not None:
+                by_category[category].append(value)
+        return {category: mean(values) for category, values in by_category.items()}
+
+    def summary(self) -> MetricSummary:
+        """The mean with its counts, spread and bounds."""
+        means = self.means
+        values, scored, total = list(means.values()), len(means), len(self.outcomes)
+        gaps = Counter(self.gap(case_id) for case_id in self.outcomes if case_id not in means)
+        centre = mean(values) if values else None
+        sd = math.dist(values, [centre] * scored) / math.sqrt(scored - 1) if centre is not None and scored > 1 else None
+        unknown = total - scored - gaps["not_applicable"]
+        bounds = [centre, centre]
+        if unknown:
+            bounds = [mean(values + [end] * unknown) for end in self.info.scale] if self.info.scale else [None, None]
+        worst_case = (min if self.info.higher_is_better else max)(means, key=means.__getitem__, default=None)
+        return MetricSummary(
+            mean=centre,
+            sd=sd,
+            se=None if sd is None else sd / math.sqrt(scored),
+            scored=scored,
+            total=total,
+            not_applicable=gaps["not_applicable"],
+            system_errors=gaps["system_error"],
+            judge_errors=gaps["judge_error"],
+            trials=sum(isinstance(outcome, float) for trials in self.outcomes.values() for outcome in trials),
+            lowest_possible=bounds[0],
+            highest_possible=bounds[1],
+            p95=quantile(values, 0.95) if values else None,
+            worst_case=worst_case,
+            worst=None if worst_case is None else means[worst_case],
+        )
+
+
+def mean(values: Sequence[float]) -> float:
+    """The mean, the same in any order, and exact where all values are equal."""
+    if values.count(values[0]) == len(values):
+        return values[0]
+    return math.fsum(values) / len(values)
+
+
+def quantile(values: Sequence[float], share: float) -> float:
+    """The quantile with linear interpolation, as NumPy gives it."""
+    ordered = sorted(values)
+    below, fraction = divmod(share * (len(ordered) - 1), 1)
+    low, high = ordered[int(below)], ordered[min(int(below) + 1, len(ordered) - 1)]
+    return low + fraction * (high - low)

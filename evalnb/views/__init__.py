@@ -1,0 +1,1 @@
+"""HTML, Markdown, terminal, charts and widgets. They draw and never compute."""
