@@ -1,6 +1,7 @@
 """What a system did for one case."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -20,10 +21,8 @@ class ToolCall(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def __post_init__(self) -> None:
         if isinstance(self.arguments, str):
-            try:
+            with suppress(msgspec.DecodeError, UnicodeEncodeError):
                 force_setattr(self, "arguments", msgspec.json.decode(self.arguments or "{}", type=dict))
-            except msgspec.DecodeError:
-                pass
         elif self.arguments is not None and not isinstance(self.arguments, dict):
             force_setattr(self, "arguments", as_text(self.arguments))
         if self.result is not None:

@@ -9,7 +9,7 @@ import msgspec
 
 from evalnb.project.launch import Event, current_launch
 from evalnb.project.root import shown
-from evalnb.project.writing import write_json
+from evalnb.project.writing import write_json, write_text
 from evalnb.records import MEASURES, Answer, Case, Cases, EvalnbError, MetricInfo, Score, Status, did_you_mean
 from evalnb.runs import journal
 from evalnb.runs import record as names
@@ -215,7 +215,7 @@ class Run:
 
     def keep(self, note: str | None = None) -> None:
         """Let git see the run's folder, answers included."""
-        (self.folder / ".gitignore").unlink(missing_ok=True)
+        write_text(self.folder / ".gitignore", f"{names.LOCK}\n")
         self.update(decision="kept", note=note or self.record.note)
 
     def reject(self, note: str | None = None) -> None:
