@@ -1,0 +1,94 @@
+"""What the numbers of a comparison leave out, in words."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING
+
+from evalnb.analysis.deltas import PairedScores
+from evalnb.analysis.pairing import Pairing, unpinned_notice
+from evalnb.analysis.phrases import counted, listed
+from evalnb.records.wording import Text
+from evalnb.runs.run import Run
+from evalnb.runs.table import ScoreTable
+
+if TYPE_CHECKING:
+    from evalnb.analysis.comparison import Comparison
+
+_GAPS = {
+    "system_error": Text("system error", "系统出错"),
+    "judge_error": Text("judge error", "评判出错"),
+    "not_applicable": Text("not applicable", "不适用"),
+    None: Text("never graded", "未评分"),
+}
+
+
+def comparison_notices(comparison: "Comparison") -> list[Text]:
+    """Everything that a reader should know beside the deltas."""
+    baseline, candidate = comparison.baseline, comparison.candidate
+    found = [*run_notices(baseline), *run_notices(candidate), *pairing_notices(comparison.pairing).values()]
+    for metric in comparison.infos:
+        found += _gap_notices(comparison.scores(metric))
+    for run in (baseline, candidate):
+        if own := [metric for metric in run.metrics if metric not in comparison.infos]:
+            names = listed(own)
+            found.append(Text(f"Only {run.name} has {names.en}.", f"只有 {run.name} 含有指标 {names.zh}。"))
+    unpinned = unpinned_notice(baseline, candidate, comparison.infos)
+    return [*found, unpinned] if unpinned else found
+
+
+def run_notices(run: Run) -> Iterator[Text]:
+    """Why a run's scores may not be those of the system as it stands."""
+    if run.record.status != "complete":
+        why = f": {run.record.message.rstrip('.')}" if run.record.message else ""
+        yield Text(f"Run {run.name} is incomplete{why}.", f"运行 {run.name} 未完成{why}。")
+    if run.record.system.stale:
+        files = listed(run.record.system.stale)
+        yield Text(
+            f"Run {run.name} used code that was edited after its import ({files.en}). Restart the kernel and rerun.",
+            f"运行 {run.name} 所用的代码在导入后被修改过（{files.zh}）。请重启内核后重新运行。",
+        )
+
+
+def pairing_notices(pairing: Pairing) -> dict[str, Text]:
+    """A sentence for each kind of unpaired case that there is."""
+    retired = [f"{case} ({reason})" for case, reason in pairing.retired.items()]
+    kinds: dict[str, tuple[Collection[str], str, str]] = {
+        "missing": (pairing.missing, "The candidate lacks {} of the baseline", "候选运行缺少基线中的 {} 个用例"),
+        "edited": (pairing.edited, "{} edited since the baseline, so not paired", "{} 个用例在基线之后被修改，未配对"),
+        "retired": (retired, "{} retired", "{} 个用例已停用"),
+        "new": (pairing.new, "{} new, so not paired", "{} 个新用例，未配对"),
+    }
+    return {
+        kind: Text(
+            f"{en.format(counted(len(cases)))}: {listed(cases).en}.", f"{zh.format(len(cases))}：{listed(cases).zh}。"
+        )
+        for kind, (cases, en, zh) in kinds.items()
+        if cases
+    }
+
+
+def gaps_in_words(table: ScoreTable, cases: Collection[str]) -> Text:
+    """Why some cases have no score, and which they are: `2 judge error; a, b`."""
+    causes, names = Counter(table.gap(case) for case in cases).most_common(), listed(cases)
+    if len(causes) == 1:
+        return Text(f"{_GAPS[causes[0][0]].en}: {names.en}", f"{_GAPS[causes[0][0]].zh}：{names.zh}")
+    return Text(
+        f"{', '.join(f'{count:,} {_GAPS[cause].en}' for cause, count in causes)}: {names.en}",
+        f"{'、'.join(f'{count} 个{_GAPS[cause].zh}' for cause, count in causes)}：{names.zh}",
+    )
+
+
+def _gap_notices(scores: PairedScores) -> Iterator[Text]:
+    name = scores.info.name
+    if cases := scores.lost:
+        why = gaps_in_words(scores.after, cases)
+        yield Text(
+            f"{name}: the candidate has no score for {counted(len(cases))} that the baseline scored ({why.en}).",
+            f"{name}：有 {len(cases)} 个用例基线有分数而候选运行没有（{why.zh}）。",
+        )
+    if cases := scores.baseline_gaps:
+        why = gaps_in_words(scores.before, cases)
+        yield Text(
+            f"{name}: the baseline has no score for {counted(len(cases))}, left unpaired ({why.en}).",
+            f"{name}：基线有 {len(cases)} 个用例没有分数，未配对（{why.zh}）。",
+        )

@@ -1,0 +1,118 @@
+"""Which cases and metrics of two runs may be compared."""
+
+import shlex
+
+import msgspec
+
+from evalnb.records import MEASURES, EvalnbError, MetricInfo
+from evalnb.records.wording import Text
+from evalnb.runs.run import Run
+from evalnb.runs.table import CaseKey
+
+
+class Pairing(msgspec.Struct, frozen=True):
+    """The case ids of two runs, sorted by what became of them. Each list is in dataset order."""
+
+    paired: list[str]
+    new: list[str]
+    """Only in the candidate."""
+    edited: list[str]
+    """In both, but with another question, expectation or metadata. Not paired."""
+    missing: list[str]
+    """Only in the baseline, with no reason given."""
+    retired: dict[str, str]
+    """Only in the baseline, with the reason that the candidate's dataset gives."""
+
+
+def pair_cases(baseline: Run, candidate: Run) -> Pairing:
+    """Pair by id and content."""
+    # What a tool exports beside a case (timings, model names) lands in metadata, and is no edit.
+    with_metadata = "imported" not in (baseline.record.kind, candidate.record.kind)
+    pairing, before, reasons = Pairing([], [], [], [], {}), baseline.keys, candidate.record.dataset.retired
+    for case_id, key in candidate.keys.items():
+        if case_id not in before:
+            pairing.new.append(case_id)
+        else:
+            (pairing.edited if _is_edited(before[case_id], key, with_metadata) else pairing.paired).append(case_id)
+    for case_id in before:
+        if case_id not in candidate.keys:
+            if reasons.get(case_id, "").strip():
+                pairing.retired[case_id] = reasons[case_id]
+            else:
+                pairing.missing.append(case_id)
+    return pairing
+
+
+def _is_edited(before: CaseKey, after: CaseKey, with_metadata: bool) -> bool:
+    if not (before.content and after.content):
+        return False
+    return before.content != after.content or (with_metadata and before.metadata_content != after.metadata_content)
+
+
+def shared_metrics(baseline: Run, candidate: Run) -> dict[str, MetricInfo]:
+    """The metrics that both runs have. Raises where one was graded differently in the two."""
+    before, after = baseline.metrics, candidate.metrics
+    shared = {name: info for name, info in after.items() if name in before or name in MEASURES}
+    shared |= {name: info for name, info in before.items() if name in MEASURES and name not in shared}
+    unlike = [
+        f"{name}: {problem}"
+        for name in shared
+        if name not in MEASURES and (problem := pin_difference(before[name], after[name]))
+    ]
+    if unlike:
+        raise EvalnbError(
+            f"{baseline.name} and {candidate.name} were not graded alike, so their scores cannot be compared "
+            f"({'; '.join(unlike)}). {_remedy(baseline, candidate)}"
+        )
+    return {name: info if info.scale or name not in before else before[name] for name, info in shared.items()}
+
+
+def pin_difference(before: MetricInfo, after: MetricInfo) -> str | None:
+    """How two runs graded a metric differently, as far as both know."""
+    if before.higher_is_better != after.higher_is_better:
+        return "higher is better in one, lower in the other"
+    pinned = before.pin and after.pin
+    if before.scale != after.scale and (pinned or (before.scale and after.scale)):
+        return f"scale {_scale(before)} against {_scale(after)}"
+    if not (before.pin and after.pin):
+        return None
+    old, new = before.pin, after.pin
+    if old.judge != new.judge:
+        return f"judge {old.judge or 'none'} against {new.judge or 'none'}"
+    if old.settings != new.settings:
+        return f"judge settings {old.settings} against {new.settings}"
+    if old.definition != new.definition:
+        return "its prompt, code or options changed"
+    if old.answered_by and new.answered_by and old.answered_by != new.answered_by:
+        return f"the judge answered as {', '.join(old.answered_by)}, then as {', '.join(new.answered_by)}"
+    return None
+
+
+def _scale(info: MetricInfo) -> str:
+    return f"{info.scale[0]:g} to {info.scale[1]:g}" if info.scale else "unbounded"
+
+
+def _remedy(baseline: Run, candidate: Run) -> str:
+    if not any(info.pin for info in candidate.metrics.values()):
+        return "Import both again with one scale and direction, or grade their answers with `evalnb grade RUN`."
+    command = ["evalnb", "grade", baseline.id]
+    if candidate.record.judge:
+        command += ["--judge", candidate.record.judge]
+    specs = [info.spec for info in candidate.metrics.values()]
+    if all(isinstance(spec, str) for spec in specs):
+        return f"Regrade the stored answers, then compare with that run: {shlex.join([*command, '--metrics', *map(str, specs)])}"
+    return (
+        f"Regrade the stored answers with the metrics of evalnb.yaml, then compare with that run: {shlex.join(command)}"
+        f" (in Python: evalnb.grade({baseline.id!r}, metrics=[...], judge=...))"
+    )
+
+
+def unpinned_notice(baseline: Run, candidate: Run, metrics: dict[str, MetricInfo]) -> Text | None:
+    """That scores graded elsewhere may not have been graded alike."""
+    graded = [name for name in metrics if name not in MEASURES]
+    if not (names := [name for name in graded if not (baseline.metrics[name].pin and candidate.metrics[name].pin)]):
+        return None
+    return Text(
+        f"Imported scores ({', '.join(names)}): evalnb cannot check that one judge and prompt graded both runs.",
+        f"分数来自导入（{'、'.join(names)}）：evalnb 无法核实两次运行是否使用了相同的评判模型和提示词。",
+    )
