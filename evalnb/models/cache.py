@@ -1,0 +1,125 @@
+"""Verdicts and replies that need not be paid for twice."""
+
+import sqlite3
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import msgspec
+
+from evalnb.project.root import ignored_folder
+from evalnb.project.secrets import Masker
+from evalnb.records import fingerprint
+
+_FILE = "cache.sqlite"
+_LOCK_SECONDS = 2
+_SETUP = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = OFF;
+CREATE TABLE IF NOT EXISTS entries (source TEXT, key TEXT, entry BLOB, UNIQUE (source, key));
+CREATE TABLE IF NOT EXISTS sources (source TEXT PRIMARY KEY, model TEXT);
+"""
+
+
+class Source(Protocol):
+    """What the cache needs to know of a Chat."""
+
+    name: str
+    settings: dict[str, Any]
+
+    @property
+    def url(self) -> str: ...
+
+
+class Entry(NamedTuple):
+    """A stored value, and the model that the provider said gave it."""
+
+    value: Any
+    model: str | None
+
+
+_decode = msgspec.json.Decoder(Entry).decode
+
+
+class Cache:
+    """JSON values by key, apart for each model name, URL and settings.
+
+    It is one SQLite file that processes share. Whatever goes wrong with the file is a miss, never an error.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._database: sqlite3.Connection | None = None
+        self._opened = False
+        self._masker = Masker()
+        self._sources: dict[tuple[str, str], str] = {}
+        self._answering: dict[str, str] = {}
+
+    def get(self, key: str, chat: Source) -> Entry | None:
+        source = self._source(chat)
+        rows = self._run("SELECT entry FROM entries WHERE source = ? AND key = ?", source, _full_key(key, chat))
+        try:
+            entry = _decode(rows[0][0]) if rows else None
+        except (msgspec.DecodeError, ValueError, TypeError):
+            return None
+        # Another process may have stored it after this one saw the model change.
+        return entry if entry and entry.model in (None, self._answering.get(source, entry.model)) else None
+
+    def put(self, key: str, chat: Source, value: Any, model: str | None) -> None:
+        self.note_model(chat, model)
+        entry = self._masker.json((value, model))
+        self._run("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", self._source(chat), _full_key(key, chat), entry)
+
+    def note_model(self, chat: Source, model: str | None) -> None:
+        """A live reply named this model: drop what another gave under the same name."""
+        source = self._source(chat)
+        if model is None or self._answering.get(source) == model:
+            return
+        self._answering[source] = model
+        if self._run("SELECT model FROM sources WHERE source = ?", source) != [(fingerprint(model),)]:
+            self._run("DELETE FROM entries WHERE source = ?", source)
+            self._run("INSERT OR REPLACE INTO sources VALUES (?, ?)", source, fingerprint(model))
+
+    def close(self) -> None:
+        database, self._database, self._opened = self._database, None, True
+        if database:
+            with suppress(sqlite3.Error):
+                database.close()
+
+    def _source(self, chat: Source) -> str:
+        place = (chat.name, chat.url)
+        if place not in self._sources:
+            self._sources[place] = fingerprint(place)
+        return self._sources[place]
+
+    def _run(self, statement: str, *values: object) -> list[Any]:
+        if not self._opened:
+            self._open()
+        try:
+            return self._database.execute(statement, values).fetchall() if self._database else []
+        except sqlite3.Error as error:
+            self._abandon(error)
+            return []
+
+    def _open(self) -> None:
+        for _ in range(3):  # the file may be damaged, or another process may be making it
+            try:
+                path = ignored_folder(self._folder) / _FILE
+                self._database = sqlite3.connect(path, _LOCK_SECONDS, isolation_level=None, check_same_thread=False)
+                self._database.executescript(_SETUP)
+                break
+            except (OSError, sqlite3.Error) as error:
+                self._abandon(error)
+        self._opened = True
+
+    def _abandon(self, error: Exception) -> None:
+        """Do without the cache. A damaged file is removed, so that it is made anew."""
+        self.close()
+        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            for path in self._folder.glob(f"{_FILE}*"):
+                with suppress(OSError):
+                    path.unlink()
+
+
+def _full_key(key: str, chat: Source) -> str:
+    return f"{key}:{fingerprint(chat.settings)}" if chat.settings else key
