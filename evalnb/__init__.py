@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from evalnb.metrics.judge import Judge as Judge
     from evalnb.metrics.metric import metric as metric
     from evalnb.models.model import Model as Model
+    from evalnb.notebooks.inside import baseline_for as baseline_for
+    from evalnb.notebooks.inside import trials_for as trials_for
+    from evalnb.notebooks.inside import use_project as use_project
     from evalnb.records import NOT_APPLICABLE as NOT_APPLICABLE
     from evalnb.records import Case as Case
     from evalnb.records import Cases as Cases
@@ -42,6 +45,7 @@ _HOMES = {
     "Score": "records",
     "ToolCall": "records",
     "Trace": "records",
+    "baseline_for": "notebooks.inside",
     "compare": "analysis.comparison",
     "evaluate": "runs.evaluation",
     "gate": "gating.gate",
@@ -54,6 +58,8 @@ _HOMES = {
     "metric": "metrics.metric",
     "promote": "runs.baselines",
     "rollback": "runs.baselines",
+    "trials_for": "notebooks.inside",
+    "use_project": "notebooks.inside",
 }
 
 
