@@ -12,6 +12,7 @@ import queue
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -26,7 +27,14 @@ _CLEANUP_SECONDS = 5
 @cache
 def _loop_of(process: int) -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name=_LOOP_THREAD, daemon=True).start()
+
+    def keep_running() -> None:
+        while True:
+            # A task that raises one of these stops the loop, after passing it on to whoever awaits the task.
+            with suppress(KeyboardInterrupt, SystemExit):
+                loop.run_forever()
+
+    threading.Thread(target=keep_running, name=_LOOP_THREAD, daemon=True).start()
     return loop
 
 
@@ -48,7 +56,7 @@ def run_blocking(work: Coroutine[Any, Any, T], *, on_tick: Callable[[], None] | 
     async def report() -> None:
         try:
             outcome.set_result(await work)
-        except BaseException as error:  # KeyboardInterrupt and SystemExit would otherwise stop the shared loop
+        except BaseException as error:
             outcome.set_exception(error)
 
     task = asyncio.run_coroutine_threadsafe(report(), shared_loop())

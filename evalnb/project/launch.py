@@ -24,6 +24,10 @@ class Launch(msgspec.Struct, frozen=True, omit_defaults=True):
     fresh: bool = False
     resume: str | None = None
     cache: bool = True
+    share: int = 1
+    """How many kernels run at once against the same providers, and so split their rate limits."""
+    max_cost: float | None = None
+    """This kernel's part of a spending cap, in US dollars."""
     parameters: dict[str, Any] = {}
     """The notebook's parameters, recorded under those that the notebook passes to `evaluate`."""
     labels: dict[str, str] = {}

@@ -59,10 +59,15 @@ class Runs(list[Run]):
         return runs_html(self)
 
 
+def run_ids(store: Path) -> list[str]:
+    """The names in a store, newest first to the second, since an id begins with its time."""
+    return sorted(os.listdir(store), reverse=True) if store.is_dir() else []  # noqa: PTH208
+
+
 def run_folders(store: Path | None = None) -> list[Path]:
-    """The folders in the store, newest first to the second, since an id begins with its time."""
+    """The folders in a store, in the order of `run_ids`."""
     store = store or experiments_folder()
-    return [store / name for name in sorted(os.listdir(store), reverse=True)] if store.is_dir() else []  # noqa: PTH208
+    return [store / name for name in run_ids(store)]
 
 
 def read_records(folders: Iterable[Path], part: type[Part]) -> Iterator[tuple[Path, Part]]:

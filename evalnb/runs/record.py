@@ -19,6 +19,7 @@ TRACES = "traces.jsonl"
 SCORES = "scores.jsonl"
 MEASUREMENTS = "measures.jsonl"
 FILES = "files.jsonl"
+STATE = "state.json"
 VERDICT = "verdict.json"
 NOTEBOOK = "notebook.ipynb"
 REPORT = "report.html"
@@ -42,8 +43,6 @@ class SystemInfo(msgspec.Struct, frozen=True, omit_defaults=True):
     """The system under test."""
 
     name: str
-    fingerprints: list[str] = []
-    """Of its code and state when the run began and, if it changed itself, when the run stopped."""
     settings: dict[str, Any] = {}
     """What a `Model` says of itself: model, system prompt, tools, sampling settings."""
     answered_by: list[str] = []

@@ -5,7 +5,7 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -15,13 +15,24 @@ from evalnb.project.launch import Event, current_launch
 from evalnb.project.root import experiments_folder, ignored_folder, shown
 from evalnb.project.secrets import Masker
 from evalnb.project.writing import write_atomically, write_json
-from evalnb.records import MEASURES, Answer, Case, Cases, EvalnbError, MetricInfo, Score, describe_error, fingerprint
+from evalnb.records import (
+    MEASURES,
+    Answer,
+    Case,
+    Cases,
+    EvalnbError,
+    MetricInfo,
+    RunStopped,
+    Score,
+    describe_error,
+    fingerprint,
+)
 from evalnb.runs import journal
 from evalnb.runs import record as names
 from evalnb.runs.environment import git_info, installed_packages
 from evalnb.runs.journal import Journal
 from evalnb.runs.locking import holding
-from evalnb.runs.record import DatasetInfo, RunRecord, Spend, SystemInfo
+from evalnb.runs.record import Confirmation, DatasetInfo, RunRecord, Spend, SystemInfo
 from evalnb.runs.run import AnswerKey, Run, ScoreCell, score_file
 from evalnb.runs.table import CaseKey
 
@@ -37,11 +48,12 @@ def create_run(
     cases: Cases,
     metrics: Mapping[str, MetricInfo],
     system: SystemInfo,
+    held: ExitStack,
     *,
     dataset: DatasetInfo | None = None,
     **fields: Any,
 ) -> Run:
-    """A new, incomplete run that holds its cases. `fields` are more of `RunRecord`."""
+    """A new, incomplete run with its cases, locked until `held` closes. `fields` are more of `RunRecord`."""
     if not cases:
         raise EvalnbError("There are no cases. Check the dataset and its filters.")
     masker, created, launch = Masker(), datetime.now(UTC), current_launch()
@@ -52,6 +64,7 @@ def create_run(
         ignored_folder(folder)
     except OSError as error:
         raise EvalnbError(f"Cannot make {shown(folder)}: {error.strerror}. Mend that and try again.") from None
+    held.enter_context(holding(folder))
     defaults = {"suite": cases.suite or names.WHOLE_DATASET, "notices": cases.notices, "git": git_info()}
     record = RunRecord(
         format_version=names.FORMAT_VERSION,
@@ -96,8 +109,11 @@ class Recorder:
         """The model behind each stored score that came from the cache."""
         self.live_judges: set[str] = set()
         self.spend = dict.fromkeys(("system", "judge"), Spend())
-        self.confirmation_spend = dict(self.spend)
+        so_far = run.record.confirmation or Confirmation(max_trials=0)
+        self.confirmation_spend = {"system": so_far.system_spend, "judge": so_far.judge_spend}
         self.confirming = False
+        self.measures = [name for name, info in MEASURES.items() if run.metrics.get(name, info).pin == info.pin]
+        """Those to take of each answer: all, unless a metric of the user's has the name."""
         self._tables = {metric: run.table(metric) for metric in MEASURES | run.metrics}
         self._system_models: set[str] = set()
         self._judged_by: dict[str, set[str]] = defaultdict(set)
@@ -113,23 +129,22 @@ class Recorder:
 
     @contextmanager
     def recording(self) -> Iterator[None]:
-        """Hold the run while writing. It is complete if the block ends normally, and else says what stopped it."""
+        """Write to a run that the caller holds. It is complete if the block ends normally, else it says why not."""
         started = time.perf_counter()
-        with holding(self.run.folder):
-            if self.run.record.status == "complete":
-                self.run.update(status="incomplete", message=None, verdict=None)
-                (self.run.folder / names.VERDICT).unlink(missing_ok=True)
-            if not self.confirming:
-                current_launch().announce(Event(str(self.run.folder)))
-            try:
-                yield
-            except BaseException as error:
-                message = str(error) if isinstance(error, EvalnbError) else f"Stopped by {describe_error(error)}"
-                with suppress(EvalnbError):  # a full disk must not hide the first error
-                    # The first pass of a run under confirmation is whole, however the confirmation ends.
-                    self._finish(started, None if self.confirming else message)
-                raise
-            self._finish(started, None)
+        if self.run.record.status == "complete":
+            self.run.update(status="incomplete", message=None, verdict=None)
+            (self.run.folder / names.VERDICT).unlink(missing_ok=True)
+        if not self.confirming:
+            current_launch().announce(Event(str(self.run.folder)))
+        try:
+            yield
+        except BaseException as error:
+            message = str(error) if isinstance(error, EvalnbError) else f"Stopped by {describe_error(error)}"
+            with suppress(EvalnbError):  # a full disk must not hide the first error
+                # A confirmation that is cut short leaves the first pass whole; the gate records why.
+                self._finish(started, None if self.confirming and isinstance(error, RunStopped) else message)
+            raise
+        self._finish(started, None)
 
     def add_answer(self, answer: Answer) -> bytes:
         """Store an answer, and return it as stored."""
@@ -267,10 +282,11 @@ def store_results(
 
     Latency and cost are taken from the traces, unless they are among `metrics`.
     """
-    run = create_run(name, cases, metrics, SystemInfo(name), **{"kind": "imported", "git": None} | fields)
-    recorder, answers = Recorder(run), list(answers)
-    untaken = [measure for measure in MEASURES if measure not in metrics]
-    with recorder.recording():
-        recorder.add_all(answers, scores)
-        recorder.add_all((), (s for answer in answers for s in measures_of(answer, untaken) if s.value is not None))
+    with ExitStack() as held:
+        run = create_run(name, cases, metrics, SystemInfo(name), held, **{"kind": "imported", "git": None} | fields)
+        recorder, answers = Recorder(run), list(answers)
+        untaken = [measure for measure in MEASURES if measure not in metrics]
+        with recorder.recording():
+            recorder.add_all(answers, scores)
+            recorder.add_all((), (s for each in answers for s in measures_of(each, untaken) if s.value is not None))
     return run

@@ -1,0 +1,135 @@
+"""`grade`: score answers that are already there."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from evalnb.metrics.judge import Judge
+from evalnb.project.root import portable, resolve
+from evalnb.project.writing import write_json
+from evalnb.records import Answer, Cases, EvalnbError, MetricInfo, fingerprint
+from evalnb.runs import starting
+from evalnb.runs.evaluator import Evaluator
+from evalnb.runs.identity import stored_state
+from evalnb.runs.lookup import RunLike, load_run
+from evalnb.runs.record import RECORD, STATE, WHOLE_DATASET, DatasetInfo, SystemInfo
+from evalnb.runs.resuming import Plan
+from evalnb.runs.run import Run
+from evalnb.runs.store import dataset_info
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Origin:
+    """Where answers come from, and what a regraded run inherits from there."""
+
+    source: str
+    name: str
+    cases: Cases
+    dataset: DatasetInfo
+    system: SystemInfo
+    answers: Callable[[], Iterable[Answer]]
+    fields: dict[str, Any]
+    params: dict[str, Any] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
+    metrics: Mapping[str, MetricInfo] = field(default_factory=dict)
+
+
+def grade(
+    source: Any,
+    *,
+    metrics: Sequence[Any] | None = None,
+    judge: Judge | str | None = None,
+    name: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    config: str | os.PathLike[str] | None = None,
+    concurrency: int | None = None,
+    fresh: bool = False,
+    resume: RunLike | None = None,
+    cache: bool = True,
+    max_cost: float | None = None,
+    progress: bool | None = None,
+) -> Run:
+    """Grade stored answers into a new run that names its source. No system is called; latency and cost are kept.
+
+    `source` is a run, or a file or DataFrame of traces, whose `columns` map as in `load_cases`. `metrics` defaults to
+    those of `config` (an agents-cli `eval_config.yaml`), else of `evalnb.yaml`, else the source run's built-in ones.
+    The other options are those of `evaluate`.
+    """
+    origin = _of_run(load_run(source)) if _names_a_run(source) else _of_traces(source, columns)
+    if config is not None:
+        from evalnb.metrics.agents_cli import agents_cli_metrics
+
+        metrics = [*agents_cli_metrics(resolve(config)), *(metrics or ())]
+    grader, infos = starting.choose_metrics(_with_stored_definitions(metrics, origin.metrics), judge)
+    options = starting.options(concurrency, cache, max_cost, progress)
+    state = {"answers": fingerprint([fingerprint(answer) for answer in origin.answers()])}
+    plan = Plan(
+        name=name or origin.name,
+        kind="regraded",
+        source=origin.source,
+        suite=origin.cases.suite or WHOLE_DATASET,
+        params=origin.params,
+        metrics=infos,
+        dataset=origin.dataset,
+        changes_since=lambda run: [] if stored_state(run) == state else ["the answers"],
+    )
+    fields = {"judge": grader.judge_name, **origin.fields}
+    with starting.started(plan, origin.cases, origin.system, fields, fresh=fresh, resume=resume) as (run, is_new):
+        evaluator = Evaluator(run, origin.cases, grader, None, options)
+        if is_new:
+            evaluator.recorder.add_files(origin.files)
+            evaluator.recorder.add_all(origin.answers(), ())
+            write_json(run.folder / STATE, state)  # last, so that only a whole copy is ever resumed
+        evaluator.complete()
+    return run
+
+
+def _names_a_run(source: Any) -> bool:
+    if not isinstance(source, str | os.PathLike):
+        return isinstance(source, Run)
+    path = resolve(source)
+    looks_like_a_file = path.suffix.lower() in (".json", ".jsonl", ".csv", ".tsv", ".xlsx", ".yaml", ".yml")
+    return path.name == RECORD or (path / RECORD).is_file() or not (path.exists() or looks_like_a_file)
+
+
+def _of_run(run: Run) -> _Origin:
+    if run.record.status != "complete":
+        raise EvalnbError(f"Run {run.id} is {run.status}. Finish it first: run the same call or command again.")
+    if not any(answer.trace for answer in run.read_answers()):
+        raise EvalnbError(f"Run {run.id} has no answers to grade. Import it with its outputs, or evaluate anew.")
+    record = run.record
+    return _Origin(
+        source=run.id,
+        name=f"{run.name.removesuffix('-regraded')}-regraded",
+        cases=run.cases,
+        dataset=record.dataset,
+        system=record.system,
+        answers=run.read_answers,
+        fields={"trials": record.trials, "git": record.git, "notices": record.notices},
+        params=record.params,
+        files=run.files,
+        metrics=record.metrics,
+    )
+
+
+def _of_traces(source: Any, columns: Mapping[str, str] | None) -> _Origin:
+    from evalnb.formats.traces import load_traces
+
+    cases, answers = load_traces(source, columns=columns)
+    place = portable(resolve(source)) if isinstance(source, str | os.PathLike) else "a table"
+    name = Path(place).stem if isinstance(source, str | os.PathLike) else "traces"
+    return _Origin(
+        source=place,
+        name=name,
+        cases=cases,
+        dataset=dataset_info(cases),
+        system=SystemInfo(name),
+        answers=lambda: answers,
+        fields={"trials": 1 + max((answer.trial for answer in answers), default=0), "git": None},
+    )
+
+
+def _with_stored_definitions(metrics: Sequence[Any] | None, stored: Mapping[str, MetricInfo]) -> Sequence[Any] | None:
+    return metrics

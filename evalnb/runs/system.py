@@ -1,0 +1,105 @@
+"""Calling the system under test, once."""
+
+import asyncio
+import traceback
+from collections.abc import Awaitable, Callable, Coroutine
+from pathlib import Path
+from typing import Any
+
+from evalnb.models.background import as_async
+from evalnb.models.meter import Meter
+from evalnb.models.session import Session, current_session
+from evalnb.models.system import System as BuiltIn
+from evalnb.project.code import is_own_file
+from evalnb.records import Answer, Case, EvalnbError, RunStopped, Trace, describe_error
+from evalnb.runs.record import SystemInfo
+
+System = Callable[[Case], str | Trace | Awaitable[str | Trace]]
+Answering = Callable[[Case, int, bool], Coroutine[Any, Any, Answer]]
+"""Takes the case, the trial and whether it is for confirmation."""
+
+
+def system_info(system: System, stale: list[str]) -> SystemInfo:
+    """How a run names its system."""
+    if not callable(system):
+        raise EvalnbError(
+            f"The system must be a function of a Case, or an evalnb.Model, not {type(system).__name__}. "
+            "To grade answers that you already have, use evalnb.grade()."
+        )
+    settings = system.describe() if isinstance(system, BuiltIn) else {}
+    name = settings.get("model") or getattr(system, "__name__", type(system).__name__)
+    return SystemInfo(str(name).strip("<>"), settings, stale=stale)
+
+
+async def within_cap(session: Session) -> None:
+    """Stop the run if its spending cap is reached, also for a system whose calls evalnb does not make."""
+    if session.budget.cap is not None:
+        await session.budget.admit("the system")
+        session.budget.settle("the system", None)
+
+
+class Caller:
+    """Turns a case into an answer: a trace, or the error that took its place."""
+
+    def __init__(self, system: System, timeout: float | None) -> None:
+        self._call = system.answer if isinstance(system, BuiltIn) else as_async(system)
+        self._timeout = timeout
+
+    async def __call__(self, case: Case, trial: int, confirmation: bool) -> Answer:
+        """Raises only what ends the whole run."""
+        session = current_session()
+        await within_cap(session)
+        try:
+            with Meter(trial=trial) as meter:
+                result = await (self._in_time(case, meter, self._timeout) if self._timeout else self._call(case))
+            trace = meter.stamp(_as_trace(result))
+        except RunStopped:
+            raise
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            return Answer(case.id, trial, error=_located(error), confirmation=confirmation)
+        if trace.cost and meter.cost is None:
+            session.budget.spent += trace.cost
+        return Answer(case.id, trial, trace, confirmation=confirmation)
+
+    async def _in_time(self, case: Case, meter: Meter, seconds: float) -> Any:
+        """Call the system with a time limit that, like latency, does not count waits for a rate limit."""
+        loop = asyncio.get_running_loop()
+
+        def check() -> None:
+            nonlocal timer
+            if (left := seconds - meter.latency) > 0:
+                timer = loop.call_later(max(left, 0.01), check)
+            else:
+                limit.reschedule(loop.time())
+
+        timer = loop.call_later(seconds, check)
+        try:
+            async with asyncio.timeout(None) as limit:
+                return await self._call(case)
+        except TimeoutError:
+            if limit.expired():
+                raise TimeoutError(f"no answer within {seconds:g} s") from None
+            raise
+        finally:
+            timer.cancel()
+
+
+def _as_trace(result: Any) -> Trace:
+    if isinstance(result, Trace):
+        return result
+    if isinstance(result, str):
+        return Trace(result)
+    raise EvalnbError(f"The system returned {type(result).__name__}. Return text or an evalnb.Trace.")
+
+
+def _located(error: BaseException) -> str:
+    """The error, and the last line of the user's own code that it passed through."""
+    own = [(frame.f_code, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    own = [(code, line) for code, line in own if is_own_file(code.co_filename)]
+    if not own:
+        return describe_error(error)
+    code, line = own[-1]
+    file = "a cell" if Path(code.co_filename).stem.isdigit() else Path(code.co_filename).name
+    return f"{describe_error(error)} (in {code.co_name}, line {line} of {file})"
