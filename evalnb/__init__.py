@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from evalnb.gating.gate import gate as gate
     from evalnb.metrics.judge import Judge as Judge
     from evalnb.metrics.metric import metric as metric
+    from evalnb.models.adk import AdkAgent as AdkAgent
+    from evalnb.models.endpoint import Endpoint as Endpoint
     from evalnb.models.model import Model as Model
     from evalnb.notebooks.inside import baseline_for as baseline_for
     from evalnb.notebooks.inside import trials_for as trials_for
@@ -35,8 +37,10 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that a command pays only for what it calls.
 _HOMES = {
+    "AdkAgent": "models.adk",
     "Case": "records",
     "Cases": "records",
+    "Endpoint": "models.endpoint",
     "EvalnbError": "records",
     "Judge": "metrics.judge",
     "Model": "models.model",

@@ -3,7 +3,6 @@
 import asyncio
 import random
 import time
-from collections import Counter
 from collections.abc import Awaitable, Callable
 from typing import NoReturn, TypeVar
 
@@ -25,7 +24,8 @@ RATE_LIMIT_PATIENCE = 90.0
 _LONGEST_BACKOFF = 8.0
 _LONGEST_DELAY = 120.0
 _ATTEMPTS = {Kind.TRANSIENT: 5, Kind.UNREACHABLE: 5, Kind.TIMED_OUT: 2}
-_CONNECT_PATIENCE = 10.0
+_CONNECT_PATIENCE = 8.0
+_PACED_MINUTE = 61.0  # with a second to spare, since requests do not arrive as evenly as they leave
 # Calls that must fail in a row before the server, and not the cases, is blamed.
 _LOST_AT_FIRST, _LOST_LATER = 5, 20
 
@@ -65,11 +65,11 @@ class Halt:
 class Server:
     """What all callers of one server share within a session."""
 
-    def __init__(self, url: str, concurrency: int, share: int) -> None:
-        self.url = url
+    def __init__(self, host: str, concurrency: int, share: int) -> None:
+        self.host = host
         self.share = share
         self.throttle = Throttle(concurrency)
-        self.pacer = Pacer(url)
+        self.pacer = Pacer(host)
         self.watchdog = Watchdog(concurrency)
 
 
@@ -80,7 +80,8 @@ class Caller:
         self._name = name
         self._server = server
         self._timeout = limits.timeout
-        self._interval = 60 * server.share / limits.requests_per_minute if limits.requests_per_minute else 0
+        rate = limits.requests_per_minute
+        self._interval = _PACED_MINUTE * server.share / rate if rate else 0
         self._halt = halt
         self._key_source = key_source
         self._answers = 0
@@ -88,78 +89,86 @@ class Caller:
 
     async def call(self, attempt: Callable[[], Awaitable[T]]) -> tuple[T, float]:
         """The first attempt that succeeds, and its seconds. Raises Failure for this call, RunStopped for all."""
-        server, answers_before = self._server, self._answers
-        history: _History | None = None
+        history = _History(self._answers)
         while True:
             self._halt.check()
-            await server.throttle.acquire(first=history is not None)
+            await self._server.throttle.acquire(first=bool(history.failures))
             try:
-                if self._interval:
-                    await server.pacer.wait(self._interval)
-                self._halt.check()
-                sent = time.perf_counter()
-                result = await server.watchdog.watch(attempt, self._name, self._timeout)
+                return await self._send(attempt)
             except Failure as failure:
-                history = history or _History(answers_before)
-                delay = self._delay_after(failure, history)
+                delay = await self._delay_after(failure, history)
                 if failure.kind is Kind.RATE_LIMITED:
-                    await asyncio.sleep(delay)
+                    await asyncio.sleep(delay)  # in its slot
                     continue
-            else:
-                self._answers += 1
-                self._lost_in_a_row = 0
-                server.throttle.grow()
-                return result, time.perf_counter() - sent
             finally:
-                server.throttle.release()
+                self._server.throttle.release()
             await asyncio.sleep(delay)
 
-    def _delay_after(self, failure: Failure, history: "_History") -> float:
+    async def _send(self, attempt: Callable[[], Awaitable[T]]) -> tuple[T, float]:
+        if self._interval:
+            await self._server.pacer.wait(self._interval)
+        self._halt.check()
+        sent = time.perf_counter()
+        result = await self._server.watchdog.watch(attempt, self._name, self._timeout)
+        self._answers += 1
+        self._lost_in_a_row = 0
+        self._server.throttle.grow()
+        return result, time.perf_counter() - sent
+
+    async def _delay_after(self, failure: Failure, history: "_History") -> float:
         """Seconds until the next attempt; raises if there is to be none."""
-        history.failures[failure.kind] += 1
-        count = history.failures[failure.kind]
-        if advice := self._fatal(failure):
+        count = history.add(failure.kind)
+        if advice := self._hopeless(failure):
             self._stop(failure, advice)
         if failure.kind is Kind.RATE_LIMITED and count == 1:
             self._server.throttle.shrink()
         if history.is_spent(failure.kind):
-            self._give_up(failure, history)
-        backoff = min(_LONGEST_BACKOFF, FIRST_BACKOFF * 2.0 ** min(count - 1, 10))
+            await self._give_up(failure, history)
         if failure.delay:
             return failure.delay + random.uniform(0, 0.1)
-        return backoff * random.uniform(0.75, 1)
+        return min(_LONGEST_BACKOFF, FIRST_BACKOFF * 2.0 ** min(count - 1, 10)) * random.uniform(0.75, 1)
 
-    def _fatal(self, failure: Failure) -> str | None:
+    def _hopeless(self, failure: Failure) -> str | None:
         if failure.kind is Kind.UNAUTHORIZED:
             return f"Check {self._key_source}."
         if failure.kind is Kind.UNPAID:
             return "The account is out of credit or quota. Top it up, then run again."
-        if failure.kind is Kind.MISDIRECTED and not self._answers:
-            return f"Check the name, the URL and {self._key_source}."
         if (failure.delay or 0) > _LONGEST_DELAY:
             return f"The server asks for a wait of {failure.delay:.0f} s. Run again after that."
         return None
 
-    def _give_up(self, failure: Failure, history: "_History") -> NoReturn:
-        if history.answers_before == self._answers:
-            if failure.kind is Kind.UNREACHABLE:
-                self._stop(failure, "Check the URL, and that the server is running.")
-            if failure.kind is Kind.RATE_LIMITED:
-                self._stop(failure, "It has refused every request for some time. Check the quota, or run again later.")
-            if failure.kind in _ATTEMPTS:
-                self._count_lost(failure, history)
-        attempts = history.failures.total()
+    async def _give_up(self, failure: Failure, history: "_History") -> NoReturn:
+        suspicion = self._suspicion(failure) if history.answers_before == self._answers else None
+        if suspicion and not await self._others_get_answers():
+            self._stop(failure, suspicion)
+        attempts = sum(history.failures.values())
         failure.args = (f"{self._name}: {failure}" + (f" ({attempts} attempts)" if attempts > 1 else ""),)
         raise failure from None
 
-    def _count_lost(self, failure: Failure, history: "_History") -> None:
-        self._lost_in_a_row += 1
-        enough = self._lost_in_a_row >= (_LOST_LATER if self._answers else _LOST_AT_FIRST)
-        if enough and not self._server.watchdog.awaits_reply(self._name, history.midpoint()):
-            self._stop(failure, f"{self._lost_in_a_row} calls in a row failed. Check the server, then run again.")
+    def _suspicion(self, failure: Failure) -> str | None:
+        """Advice if the server may be to blame for a call during which no other call was answered."""
+        if failure.kind is Kind.MISDIRECTED and not self._answers:
+            return f"Check the name, the URL and {self._key_source}."
+        if failure.kind is Kind.UNREACHABLE:
+            return "Check the URL, and that the server is running."
+        if failure.kind is Kind.RATE_LIMITED:
+            return "It has refused every request for some time. Check the quota, or run again later."
+        if failure.kind in _ATTEMPTS:
+            self._lost_in_a_row += 1
+            if self._lost_in_a_row >= (_LOST_LATER if self._answers else _LOST_AT_FIRST):
+                return "One call after another has failed. Check the server, then run again."
+        return None
+
+    async def _others_get_answers(self) -> bool:
+        """Errors come back sooner than answers, so hear out the requests in flight before blaming the server."""
+        watchdog, answers = self._server.watchdog, self._answers
+        awaited = watchdog.in_flight(self._name)
+        while answers == self._answers and not self._halt.reason and awaited & watchdog.in_flight(self._name):
+            await asyncio.sleep(0.05)
+        return answers != self._answers
 
     def _stop(self, failure: Failure, advice: str) -> NoReturn:
-        self._halt.stop(f"{self._name} at {self._server.url}: {str(failure).rstrip('.')}. {advice}")
+        self._halt.stop(f"{self._name} at {self._server.host}: {str(failure).rstrip('.')}. {advice}")
 
 
 class _History:
@@ -167,17 +176,16 @@ class _History:
 
     def __init__(self, answers_before: int) -> None:
         self.answers_before = answers_before
-        self.failures: Counter[Kind] = Counter()
-        self._clock = asyncio.get_running_loop().time
-        self._began = self._clock()
+        self.failures: dict[Kind, int] = {}
+        self._first_failed: float | None = None
 
-    def midpoint(self) -> float:
-        return (self._began + self._clock()) / 2
+    def add(self, kind: Kind) -> int:
+        self._first_failed = self._first_failed or time.monotonic()
+        self.failures[kind] = self.failures.get(kind, 0) + 1
+        return self.failures[kind]
 
     def is_spent(self, kind: Kind) -> bool:
-        count, seconds = self.failures[kind], self._clock() - self._began
+        count, seconds = self.failures[kind], time.monotonic() - (self._first_failed or 0)
         if kind is Kind.RATE_LIMITED:
             return count >= _ATTEMPTS[Kind.TRANSIENT] and seconds > RATE_LIMIT_PATIENCE
-        return count >= _ATTEMPTS.get(kind, 1) or (
-            kind is Kind.UNREACHABLE and count > 1 and seconds > _CONNECT_PATIENCE
-        )
+        return count >= _ATTEMPTS.get(kind, 1) or (kind is Kind.UNREACHABLE and seconds > _CONNECT_PATIENCE)

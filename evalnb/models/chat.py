@@ -10,13 +10,13 @@ import msgspec
 from evalnb.models.calls import DEFAULT_TIMEOUT, Limits
 from evalnb.models.dialect import Dialect, Json, Question, is_about_format
 from evalnb.models.failures import CallFailed, Failure, Kind
-from evalnb.models.meter import current_meter
+from evalnb.models.meter import current_meter, record_call
 from evalnb.models.prices import PriceList
 from evalnb.models.providers import Address, checked_url, public_url, split_name
 from evalnb.models.reply import Reply, filtered_reply, read_reply
 from evalnb.models.session import Session, in_session, open_session
 from evalnb.project.secrets import register_secret
-from evalnb.records import EvalnbError, fingerprint
+from evalnb.records import EvalnbError, RunStopped, fingerprint
 
 __all__ = ["CallFailed", "Chat", "Reply"]
 
@@ -71,21 +71,30 @@ class Chat:
         question = Question(messages, tools, schema, self.settings)
         return await in_session(self._cached if cache else self._live, question)
 
+    async def prepare(self) -> None:
+        """Load what calls need, and raise RunStopped if a key is missing. It sends nothing.
+
+        Loading holds up the event loop, so it is best done before anything is being timed.
+        """
+        if session := open_session():
+            self._line(session)
+
+    def _line(self, session: Session) -> "_Line":
+        return session.keep((self.address, self.limits), lambda: _Line(self, session))
+
     async def _live(self, session: Session, question: Question) -> Reply:
         began = perf_counter()
         reply = None
-        line = session.keep((self.address, self.limits), lambda: _Line(self, session))
+        line = self._line(session)
         await session.budget.admit(self.name)
         try:
             reply = await line.ask(question)
+            if session.cache:
+                session.cache.note_model(self, reply.model)
+            return reply
         finally:
             session.budget.settle(self.name, reply)
-            if meter := current_meter():
-                ended = perf_counter()
-                meter.record((began, ended), reply and (ended - (reply.seconds or 0), ended), reply)
-        if session.cache:
-            session.cache.note_model(self, reply.model)
-        return reply
+            record_call(began, (reply.seconds if reply else None) or 0, reply)
 
     async def _cached(self, session: Session, question: Question) -> Reply:
         if session.cache is None:
@@ -94,8 +103,7 @@ class Chat:
         key = f"reply:{asked}:{meter.trial}:{meter.repeats(asked)}" if meter else f"reply:{asked}"
         if entry := session.cache.get(key, self):
             reply = msgspec.convert(entry.value, Reply)
-            if meter:
-                meter.record((began, perf_counter()), None, reply)
+            record_call(began, 0, reply, reused=True)
             return reply
         reply = await self._live(session, question)
         if reply.finish_reason != "refusal" and (reply.text or reply.tool_calls):
@@ -113,6 +121,7 @@ class _Line:
         self._caller = session.caller(chat.name, chat.url or address.provider_name, chat.limits, address.key_source)
         self._prices = PriceList(address, session.prices)
         self._dialect = Dialect.of(address)
+        self._gave_json = False
 
     async def ask(self, question: Question) -> Reply:
         dialect = first = self._dialect
@@ -124,8 +133,10 @@ class _Line:
                 if failure.kind is Kind.FILTERED:
                     return filtered_reply(failure)
                 dialect = dialect.after(failure, question) or self._fail(failure, question)
-        if dialect is not first:
+        # One odd request must not change how a judge that has been working is asked.
+        if dialect is not first and not (self._gave_json and dialect.json_mode != first.json_mode):
             self._dialect = dialect
+        self._gave_json |= question.schema is not None
         reply.seconds = min(seconds, reply.seconds or seconds)
         reply.cost = self._prices.cost(reply)
         return reply
@@ -149,11 +160,18 @@ class _Line:
 
 
 def _sender(address: Address, session: Session) -> Callable[[Json], Awaitable[Reply]]:
+    if address.provider.native:
+        try:
+            from evalnb.models.native import NativeSender
+
+            return NativeSender(address, session)
+        except ImportError:
+            raise RunStopped(f"{address.provider_name} needs an extra: pip install 'evalnb[providers]'") from None
     from evalnb.models.transport import Target
 
     client, target = session.client, Target(address.chat_url(), address.chat_headers())
 
     async def send(request: Json) -> Reply:
-        return read_reply(await client.post(target, request))
+        return read_reply(await client.send(target, request))
 
     return send

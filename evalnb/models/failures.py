@@ -88,6 +88,8 @@ def _error_object(body: str) -> dict[str, Any]:
 
 
 def _kind(status: int, words: str, should_retry: str | None) -> Kind:
+    if status == 429 and "#token-limit" in words:  # Qwen's limit by the minute has OpenAI's code for an empty account
+        return Kind.RATE_LIMITED
     if status == 402 or (status < 500 and _UNPAID.search(words)):
         return Kind.UNPAID
     if status == 401 or (status in (400, 403) and _BAD_KEY.search(words)):

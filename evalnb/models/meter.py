@@ -42,17 +42,16 @@ class Meter:
         self._ended = perf_counter()
         _current.reset(self._token)
 
-    def record(self, call: Span, work: Span | None, reply: Reply | None = None) -> None:
-        """Count a call, of which only `work` was not waiting. A reply without work came from the cache."""
+    def record(self, call: Span, work: Span, reply: Reply | None, reused: bool) -> None:
+        """Count a call, of which only `work` was not waiting."""
         self._calls.append(call)
-        if work:
-            self._work.append(work)
+        self._work.append(work)
         if reply:
             self._replies.append(reply)
-            if not work:
+            if reused:
                 self._reused_seconds.append(reply.seconds or 0)
         if self._outer:
-            self._outer.record(call, work, reply)
+            self._outer.record(call, work, reply, reused)
 
     def repeats(self, key: str) -> int:
         """How often this was asked before for the same answer: a system that samples twice wants two replies."""
@@ -99,6 +98,13 @@ class Meter:
         if self._outer and "latency" in changes:
             self._outer._inner_latencies.append(changes["latency"])
         return replace(trace, **changes)
+
+
+def record_call(began: float, seconds: float, reply: Reply | None = None, *, reused: bool = False) -> None:
+    """Tell the current meter of a call that ends now, and was waiting for all but its last `seconds`."""
+    if meter := _current.get():
+        ended = perf_counter()
+        meter.record((began, ended), (ended - seconds, ended), reply, reused)
 
 
 def _covered(spans: Iterable[Span]) -> float:

@@ -22,8 +22,8 @@ class Provider(msgspec.Struct, frozen=True):
     """The provider's id in genai-prices."""
     json_mode: JsonMode = "json_schema"
     """The strongest way of asking for JSON that is worth trying."""
-    native: str | None = None
-    """The provider's id in any-llm, where it has a protocol of its own."""
+    native: bool = False
+    """It has a protocol of its own."""
 
 
 PROVIDERS = {
@@ -59,10 +59,10 @@ PROVIDERS = {
         "ANTHROPIC_BASE_URL",
         ("ANTHROPIC_API_KEY",),
         price_list="anthropic",
-        native="anthropic",
+        native=True,
     ),
-    "vertex": Provider(needs_key=False, price_list="google", native="vertexai"),
-    "bedrock": Provider(needs_key=False, price_list="aws", native="bedrock"),
+    "vertex": Provider(needs_key=False, price_list="google", native=True),
+    "bedrock": Provider(needs_key=False, price_list="aws", native=True),
 }
 _ALIASES = {"llama.cpp": "llamacpp", "llama-cpp": "llamacpp", "google": "gemini", "dashscope": "qwen"}
 _UNNAMED = Provider(needs_key=False)
@@ -88,7 +88,7 @@ class Address(msgspec.Struct, frozen=True):
     @property
     def key_source(self) -> str:
         """What to mend when the key is refused."""
-        return "api_key" if self.api_key else " or ".join(self.provider.key_variables) or "api_key"
+        return "api_key" if self.api_key else " or ".join(self.provider.key_variables) or "the credentials"
 
     def given_url(self) -> str | None:
         """The base URL that the user named for this provider, if any."""

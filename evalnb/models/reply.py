@@ -63,9 +63,11 @@ def read_completion(data: dict[str, Any]) -> Reply:
     message = choice.get("message") or {}
     if not message and not finish_reason:
         raise ValueError("no message")
-    reply = Reply(_text(message.get("content")), message, model=data.get("model") or None, finish_reason=finish_reason)
+    reply = Reply(
+        content_text(message.get("content")), message, model=data.get("model") or None, finish_reason=finish_reason
+    )
     if calls := message.get("tool_calls"):
-        reply.tool_calls = as_tool_calls({**call, "name": ""} for call in calls)
+        reply.tool_calls = as_tool_calls(calls)
     if message.get("refusal") or str(finish_reason).startswith(("content_filter", "refusal")):
         reply.finish_reason, reply.refusal = "refusal", message.get("refusal") or reply.text or _FILTERED
     if (usage := data.get("usage")) and usage.get("prompt_tokens") is not None:
@@ -80,7 +82,8 @@ def filtered_reply(failure: Failure) -> Reply:
     return Reply("", {"role": "assistant"}, usage=Usage(calls=1), cost=0, finish_reason="refusal", refusal=str(failure))
 
 
-def _text(content: Any) -> str:
+def content_text(content: Any) -> str:
+    """The text of a message's content, which may be a list of parts."""
     if isinstance(content, str):
         return content
     return "".join(part["text"] for part in content or () if part.get("type") == "text")

@@ -9,6 +9,7 @@ from typing import Any, get_type_hints
 import msgspec
 
 from evalnb.models.background import as_async
+from evalnb.project.secrets import mask
 from evalnb.records import EvalnbError, RunStopped, ToolCall, describe_error
 from evalnb.records.trace import as_text
 
@@ -70,7 +71,7 @@ class Tool:
         except RunStopped:
             raise
         except Exception as error:
-            return f"Error: {describe_error(error)}"
+            return mask(f"Error: {describe_error(error)}")
 
     def _convert(self, arguments: dict[str, Any] | str) -> dict[str, Any]:
         if isinstance(arguments, str):

@@ -65,10 +65,10 @@ class Client:
     async def close(self) -> None:
         await self._session.close()
 
-    async def post(self, target: Target, payload: Any) -> bytes:
-        """The body of a successful response. Anything else raises Failure."""
+    async def send(self, target: Target, payload: Any) -> bytes:
+        """POST the payload, or GET without one, and give a successful response's body. All else raises Failure."""
         try:
-            return await self._follow(target, _as_json(payload))
+            return await self._follow(target, None if payload is None else _as_json(payload))
         except (aiohttp.ClientSSLError, aiohttp.ClientHttpProxyError) as error:
             reason = f"the proxy said {error.status}" if isinstance(error, aiohttp.ClientHttpProxyError) else error
             raise Failure(f"no secure connection ({reason})", Kind.MISDIRECTED) from None
@@ -79,12 +79,12 @@ class Client:
         except aiohttp.ClientError as error:
             raise Failure(excerpt(describe_error(error)), Kind.TRANSIENT) from None
 
-    async def _follow(self, target: Target, data: bytes) -> bytes:
+    async def _follow(self, target: Target, data: bytes | None) -> bytes:
         # aiohttp would carry a key in any header but Authorization to another host, and the prompt with it.
-        url = target.url
+        url, method = target.url, "GET" if data is None else "POST"
         for _ in range(_MAX_REDIRECTS + 1):
-            async with self._session.post(
-                url, data=data, headers=target.headers, proxy=target.proxy, allow_redirects=False
+            async with self._session.request(
+                method, url, data=data, headers=target.headers, proxy=target.proxy, allow_redirects=False
             ) as response:
                 body = await _read(response)
             if response.status < 300:

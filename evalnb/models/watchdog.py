@@ -21,7 +21,7 @@ class Watchdog:
     """
 
     def __init__(self, concurrency: int) -> None:
-        self._flights: dict[asyncio.Timeout, tuple[str, float]] = {}
+        self._flights: dict[object, str] = {}
         self._answered: deque[tuple[float, float]] = deque(maxlen=concurrency)
 
     async def watch(self, attempt: Callable[[], Awaitable[T]], caller: str, seconds: float) -> T:
@@ -37,7 +37,7 @@ class Watchdog:
                 limit.reschedule(0)
 
         limit, timer = asyncio.timeout(None), loop.call_later(seconds, check)
-        self._flights[limit] = caller, sent
+        self._flights[limit] = caller
         try:
             async with limit:
                 result = await attempt()
@@ -49,6 +49,6 @@ class Watchdog:
         self._answered.append((sent, loop.time()))
         return result
 
-    def awaits_reply(self, caller: str, sent_before: float) -> bool:
-        """Whether the server may still be at work on an old request of this caller."""
-        return any(name == caller and sent < sent_before for name, sent in self._flights.values())
+    def in_flight(self, caller: str) -> set[object]:
+        """A token for each request of this caller that the server has yet to answer."""
+        return {flight for flight, name in self._flights.items() if name == caller}

@@ -95,6 +95,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
+    do_GET = do_POST
+
     def handle(self):
         with suppress(ConnectionError):
             super().handle()
