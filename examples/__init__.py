@@ -1,0 +1,1 @@
+"""Systems to try evalnb on. Replace them with your own."""

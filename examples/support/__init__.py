@@ -1,0 +1,1 @@
+"""The support assistant of Kestrel Outdoors, an invented shop."""

@@ -1,0 +1,1 @@
+"""A weather agent, small enough to read every answer."""
