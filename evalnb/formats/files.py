@@ -1,0 +1,156 @@
+"""Recognising a file by its content, and reading it into a table."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO, TypeAlias
+from zipfile import BadZipFile, ZipFile
+
+import msgspec
+
+from evalnb.formats.documents import ReadOptions, table_of
+from evalnb.formats.fields import CASE_FIELDS, field_of, plain_name
+from evalnb.formats.parsing import parse_json
+from evalnb.formats.sheets import read_delimited, read_frame
+from evalnb.formats.table import Table
+from evalnb.formats.workbooks import read_workbook, refuse_bomb
+from evalnb.project.reading import KeyPath, open_text, parse_yaml, reading
+from evalnb.project.root import resolve, shown
+from evalnb.records import Case, EvalnbError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | Iterable[Mapping[str, Any] | Case] | Mapping[str, Any]"
+
+_UNREADABLE = {
+    b"\xd0\xcf\x11\xe0": "is an old or password-protected Excel workbook. Save it as .xlsx without a password",
+    b"PAR1": "is a Parquet file. Pass pandas.read_parquet(path) instead",
+    b"\x1f\x8b": "is compressed. Unpack it first",
+    b"%PDF": "is a PDF. Export the table as CSV or Excel",
+    b"\x80\x04": "is a pickle, which could run code. Export the data as JSON Lines",
+    b"\x80\x05": "is a pickle, which could run code. Export the data as JSON Lines",
+    b"version https://git-lfs": "is only a Git LFS pointer. Fetch the data with `git lfs pull`",
+}
+_YAML_START = re.compile(r"---|%YAML|- |-$|[\w\"' -]+:( |$)")
+_FREE_DATA = {"arguments", "args", "metadata", "toolinput", "inputparameters", "parameters"}
+_TEXT_KEYS = {"version", "value", "content", "text", "description", "equals", "contains", "icontains", "regex"}
+_TEXT_KEYS |= {"startswith", "containsany", "containsall"}
+
+
+def path_of(source: Source) -> Path | None:
+    """The file that a source names, if it names one."""
+    return resolve(source) if isinstance(source, str | os.PathLike) else None
+
+
+def read_table(source: Source, options: ReadOptions) -> Table:
+    """The rows of a file, a DataFrame or plain data, whichever tool wrote them."""
+    path = path_of(source)
+    data = _read_file(path, options) if path else _given(source)
+    table = table_of(data, shown(path) if path else "The data", path, options, _read_file)
+    if not table.rows:
+        raise EvalnbError(f"{table.where} has no cases. Add a row for each under the header, or check the path.")
+    return table
+
+
+def _given(source: Any) -> Any:
+    if hasattr(source, "iloc") and hasattr(source, "columns"):
+        return read_frame(source)
+    if isinstance(source, Mapping):
+        return dict(source)
+    if not isinstance(source, Iterable) or isinstance(source, bytes) or hasattr(source, "read"):
+        raise EvalnbError(f"Cannot read a {type(source).__name__}. Give a path, a DataFrame or a list of dicts.")
+    return [msgspec.to_builtins(row, enc_hook=lambda odd: str(odd)) if isinstance(row, Case) else row for row in source]
+
+
+def _read_file(path: Path, options: ReadOptions) -> Any:
+    """A table, or the data of a JSON or YAML document."""
+    where = shown(path)
+    named = {plain_name(str(column)) for column in options.columns.values() if column}
+    with reading(path):
+        with path.open("rb") as file:
+            magic = file.read(32)
+        if magic.startswith(b"PK\x03\x04"):
+            return _read_archive(path, where, named, options.sheet)
+    for start, problem in _UNREADABLE.items():
+        if magic.startswith(start):
+            raise EvalnbError(f"{where} {problem}.")
+    with open_text(path) as stream:
+        return _read_text(stream, path.suffix.lower(), where, named)
+
+
+def _read_archive(path: Path, where: str, named: Collection[str], sheet: str | None) -> Any:
+    try:
+        with ZipFile(path) as archive:
+            refuse_bomb(archive, where)
+            names = archive.namelist()
+            if samples := [name for name in names if name.startswith("samples/") and name.endswith(".json")]:
+                parts = {
+                    name: parse_json(archive.read(name).decode(), where)
+                    for name in {*samples, "header.json"} & {*names}
+                }
+                return {
+                    "eval": {},
+                    **parts.get("header.json", {}),
+                    "samples": [parts[name] for name in dict.fromkeys(samples)],
+                }
+    except NotImplementedError:
+        raise EvalnbError(
+            f"{where} is packed in a way that Python cannot read. For an Inspect log, run `inspect log convert --to json`."
+        ) from None
+    except BadZipFile as error:
+        raise EvalnbError(f"{where} is damaged ({error}). Save or copy it again.") from None
+    return read_workbook(path, where, named, sheet)
+
+
+def _read_text(stream: TextIO, suffix: str, where: str, named: Collection[str]) -> Any:
+    lines = (line.strip() for line in stream.read(100_000).split("\n"))
+    first = next((line for line in lines if line and not re.match(r"#(?![,;\t])|//", line)), None)
+    stream.seek(0)
+    if first is None and suffix not in (".yaml", ".yml"):
+        raise EvalnbError(f"{where} is empty. Add cases to it, or check the path.")
+    if first is None or suffix in (".yaml", ".yml"):
+        return parse_yaml(stream, where, _text_keys(named))
+    if re.match(r"\{|\[\s*([\[{\]\"]|$)", first):
+        return _read_json(stream, where)
+    if first.startswith(("<", "```")) and suffix not in (".csv", ".tsv"):
+        raise EvalnbError(f"{where} begins with markup, {first[:20]!r}. Keep only the data: CSV, JSON or YAML.")
+    if _YAML_START.match(first) and suffix not in (".csv", ".tsv"):
+        return parse_yaml(stream, where, _text_keys(named))
+    if suffix in (".json", ".jsonl"):
+        return _read_json(stream, where)
+    return read_delimited(stream, where, named)
+
+
+def _text_keys(named: Collection[str]) -> Callable[[KeyPath], bool]:
+    def is_text(path: KeyPath) -> bool:
+        keys = list(map(plain_name, path))
+        if not keys or _FREE_DATA.intersection(keys):
+            return False
+        field = (field_of(path[-1]) or [None])[0]
+        is_field = field in CASE_FIELDS or field in ("output", "contexts", "variant")
+        return is_field or keys[0] in ("suites", "retired") or "vars" in keys or keys[-1] in (*_TEXT_KEYS, *named)
+
+    return is_text
+
+
+def _read_json(stream: TextIO, where: str) -> Any:
+    """One document, or a record a line."""
+    lines = ((n, line) for n, line in enumerate(stream, 1) if not (line.isspace() or line.startswith(("#", "//"))))
+    records, numbers = [], []
+    for number, line in lines:
+        if not records and not (line.rstrip().endswith(("}", "]")) or _looks_like_lines(line, lines)):
+            stream.seek(0)
+            return parse_json(stream.read(), where)
+        records.append(parse_json(line, f"{where}, line {number}"))
+        numbers.append(number)
+    return records[0] if len(records) == 1 else Table(where, records, numbers, "line")
+
+
+def _looks_like_lines(first: str, rest: Iterable[tuple[int, str]]) -> bool:
+    """Whether a first line that is not whole is a damaged record, rather than the start of a document."""
+    with suppress(StopIteration):
+        return first.startswith('{"') and next(iter(rest))[1].startswith('{"')
+    return False

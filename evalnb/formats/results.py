@@ -1,0 +1,214 @@
+"""Scores that were given elsewhere, from a wide or a long table."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from evalnb.formats import cells, scales
+from evalnb.formats.datasets import dataset_of
+from evalnb.formats.documents import ReadOptions
+from evalnb.formats.entries import Entry, by_variant, distinct_cases, measures, read_entries, trial_numbers
+from evalnb.formats.fields import field_of, find_column, plain_name
+from evalnb.formats.files import Source, path_of, read_table
+from evalnb.formats.layout import lay_out
+from evalnb.formats.table import Row, first_of, some
+from evalnb.formats.traces import answer_of
+from evalnb.records import MEASURES, Answer, Cases, EvalnbError, MetricInfo, Score, Status, did_you_mean
+
+_STATUSES: dict[str, Status] = {
+    "notapplicable": "not_applicable",
+    "systemerror": "system_error",
+    "judgeerror": "judge_error",
+    "error": "judge_error",
+    "errored": "judge_error",
+    "timeout": "judge_error",
+}
+_REASON_ENDINGS = ("reason", "explanation", "reasoning", "rationale", "理由", "原因")
+
+
+@dataclass
+class Results:
+    """One system's part of a file."""
+
+    cases: Cases
+    metrics: dict[str, MetricInfo]
+    answers: list[Answer]
+    scores: list[Score]
+
+
+class ResultsFile:
+    """A file of scores, for one system or several."""
+
+    def __init__(
+        self, source: Source, options: ReadOptions, metrics: Sequence[str] | None, meanings: scales.Meanings
+    ) -> None:
+        """`metrics` names the scores to take; None takes all."""
+        self._path = path_of(source)
+        self._table = table = read_table(source, options)
+        self._mapping = mapping = lay_out(table, options.columns, "results")
+        self._wanted = None if metrics is None else list(metrics)
+        self._columns = {} if {"metric", "scores"} & mapping.keys() else self._score_columns(meanings)
+        self._reasons = _reason_columns(table.headers, self._columns)
+        used = [*self._columns.values(), *self._reasons.values(), "cached", "confirmation"]
+        self.where = table.where
+        self.variants = by_variant(read_entries(table, mapping, "results", used), mapping.get("variant"))
+        self._headers = dict(self._columns)
+        self._grades = [self._grades_of(index, row) for index, row in enumerate(table.rows)]
+        self._infos = self._describe(meanings)
+
+    def results(self, variant: str | None) -> Results:
+        """The cases, answers and scores of one of `variants`."""
+        entries = self.variants[variant]
+        cases = dataset_of(distinct_cases(entries, self._table), self._table, self._path)
+        has_answers = any(entry.trace for entry in entries)
+        answers: dict[tuple[str, int], Answer] = {}
+        scores: dict[tuple[str, int, str], Score] = {}
+        for entry, trial in zip(entries, trial_numbers(entries), strict=True):
+            if (has_answers or entry.error) and (entry.trace or (entry.case.id, trial) not in answers):
+                answers[entry.case.id, trial] = answer_of(entry, trial)
+            for score in self._scores(entry, trial):
+                scores.setdefault((score.case_id, trial, score.metric), score)
+        named = {metric for _, _, metric in scores}
+        metrics = {name: info for name, info in self._infos.items() if name in named}
+        for case_id, trial in dict.fromkeys(key[:2] for key in scores):
+            for metric in (metric for metric in metrics if (case_id, trial, metric) not in scores):
+                # Tools that grade each case by its own metrics leave the others out; a table just lacks the score.
+                status: Status = "not_applicable" if self._table.sparse else "judge_error"
+                scores[case_id, trial, metric] = Score(case_id, trial, metric, None, status, "Not in the file.")
+        return Results(cases, metrics, list(answers.values()), list(scores.values()))
+
+    def _score_columns(self, meanings: scales.Meanings) -> dict[str, str]:
+        """The metrics of a wide table, each with its column."""
+        table, headers = self._table, self._table.headers
+        if self._wanted is not None:
+            by_name = {scales.metric_name(header): header for header in headers}
+            chosen = [by_name.get(name) or find_column(name, headers, table.where) for name in self._wanted]
+        else:
+            said = set(map(plain_name, (*meanings.scales, *meanings.higher_is_better)))
+            free = [header for header in headers if header not in self._mapping.values()]
+            chosen = [header for header in free if plain_name(header) in said or self._holds_scores(header)]
+        columns = {scales.metric_name(header): header for header in chosen}
+        if len(columns) < len(set(chosen)):
+            raise EvalnbError(f"{table.where} has two columns for one metric among: {some(chosen)}. Rename one.")
+        return columns
+
+    def _holds_scores(self, header: str) -> bool:
+        if scales.is_known(header) and plain_name(header) not in ("errors", "checks"):
+            return True
+        filled = (row[header] for row in self._table.rows if not cells.is_blank(row.get(header)))
+        numbers = verdicts = others = 0
+        for cell, _ in zip(filled, range(200), strict=False):
+            try:
+                value = cells.number(
+                    first_of(cell, "score", "value") if isinstance(cell, dict) else cell, decimal_comma=True
+                )
+                verdicts += isinstance(value, bool)
+                numbers += isinstance(value, float)
+            except ValueError:
+                others += 1
+        if numbers + (verdicts if scales.sounds_like_a_score(header) else 0) < max(others, 1):
+            return False
+        if scales.is_bookkeeping(header) or (field_of(header) or ["value"])[0] != "value":
+            self._table.notice(f"{header!r} was kept as metadata. If it is a score, name it in metrics= (--metric).")
+            return False
+        return True
+
+    def _grades_of(self, index: int, row: Row) -> dict[str, Any]:
+        """A row's cell for each metric, with the number read."""
+        mapping = self._mapping
+        if "metric" in mapping:
+            if not (header := cells.label(row.get(mapping["metric"]))):
+                raise self._table.problem(index, f"{mapping['metric']!r} is empty. Name the metric.")
+            self._headers.setdefault(name := scales.metric_name(header), header)
+            given = {name: row.get(mapping["value"])}
+        elif "scores" in mapping:
+            given = found if isinstance(found := cells.structure(row.get(mapping["scores"])), dict) else {}
+        else:
+            given = {name: row.get(column) for name, column in self._columns.items()}
+        wanted = None if self._wanted is None or self._columns else set(map(plain_name, self._wanted))
+        if wanted is not None:
+            self._headers |= {name: self._headers.get(name, name) for name in given}
+            given = {name: cell for name, cell in given.items() if plain_name(name) in wanted}
+        return {name: self._grade(index, name, cell) for name, cell in given.items()}
+
+    def _grade(self, index: int, name: str, cell: Any) -> Any:
+        if isinstance(cell, dict):
+            return cell | {"value": self._grade(index, name, first_of(cell, "value", "score"))}
+        try:
+            return cells.number(cell, decimal_comma=self._table.decimal_comma)
+        except ValueError as error:
+            if plain_name(cells.text(cell)) in _STATUSES:
+                return {"value": None, "status": cell}
+            raise self._table.problem(
+                index,
+                f"{name}: {error}. Correct it, empty the cell if grading failed, or choose the scores with metrics= (--metric).",
+            ) from None
+
+    def _describe(self, meanings: scales.Meanings) -> dict[str, MetricInfo]:
+        values: dict[str, list[float]] = {}
+        for grades in self._grades:
+            for name, grade in grades.items():
+                value = grade["value"] if isinstance(grade, dict) else grade
+                values.setdefault(name, []).extend(() if value is None else (value,))
+        for name in self._wanted or () if not self._columns else ():
+            if plain_name(name) not in map(plain_name, values):
+                raise EvalnbError(f"{self.where} has no metric {name!r}.{did_you_mean(name, self._headers)}")
+        if not values:
+            raise EvalnbError(
+                f"{self.where} has no scores; its columns are: {some(self._table.headers, 20)}. Name them with "
+                "metrics= (--metric), or grade its answers with `evalnb grade`."
+            )
+        meanings.refuse_unknown(values, self.where)
+        return {
+            name: scales.describe(name, self._headers.get(name, name), found, meanings, self._table)
+            for name, found in values.items()
+        }
+
+    def _scores(self, entry: Entry, trial: int) -> Iterator[Score]:
+        row, grades = self._table.rows[entry.index], self._grades[entry.index]
+        for name, grade in grades.items():
+            told = grade if isinstance(grade, dict) else {"value": grade}
+            reason = first_of(told, "reason", "explanation") or row.get(
+                self._reasons.get(name) or self._mapping.get("reason", "")
+            )
+            stated = told.get("status") or row.get(self._mapping.get("status", ""))
+            status = _status(told, cells.text(stated), entry)
+            if status != "scored":
+                reason = (
+                    told.get("error")
+                    or reason
+                    or entry.error
+                    or ("No score in the file." if status == "judge_error" else "")
+                )
+            value = float(told["value"]) if status == "scored" else None
+            yield Score(
+                entry.case.id, trial, name, value, status, cells.text(reason), told.get("details"), told.get("judge")
+            )
+        if not entry.trace:  # else the store takes them from the trace
+            try:
+                found = measures({field: row.get(column) for field, column in self._mapping.items()}, self._table)
+            except EvalnbError as error:
+                raise self._table.problem(entry.index, error) from None
+            yield from (Score(entry.case.id, trial, name, found[name], "scored") for name in MEASURES if name in found)
+
+
+def _status(grade: Row, stated: str, entry: Entry) -> Status:
+    """Some tools write 0 beside an error. That is still an error."""
+    if stated and plain_name(stated) in _STATUSES:
+        return _STATUSES[plain_name(stated)]
+    if entry.error and not grade["value"]:
+        return "judge_error" if entry.trace else "system_error"
+    return "judge_error" if grade["value"] is None or grade.get("error") else "scored"
+
+
+def _reason_columns(headers: Collection[str], metrics: dict[str, str]) -> dict[str, str]:
+    """For each metric, a column such as `faithfulness_reason`."""
+    plain = {plain_name(header): header for header in headers}
+    stems = {name: (plain_name(name), plain_name(name).removesuffix("score")) for name in metrics}
+    return {
+        name: plain[stem + ending]
+        for name in metrics
+        for stem in filter(None, stems[name])
+        for ending in _REASON_ENDINGS
+        if stem + ending in plain
+    }
