@@ -50,6 +50,22 @@ class ConfirmationConfig(msgspec.Struct, frozen=True):
     max_cost: Amount | None = None
 
 
+class CiConfig(msgspec.Struct, frozen=True):
+    """What the pipelines skip, push and keep."""
+
+    skip: list[str] = ["README*", "CHANGELOG*", "CONTRIBUTING*", "LICENSE*", "docs/*", "tests/*", ".gitignore"]
+    push_answers: Literal["baselines", "all"] = "baselines"
+    keep_days: Amount = 400
+
+
+class AlertConfig(msgspec.Struct, frozen=True):
+    """A chat channel. Its URL is a credential, so the file names only the variable that holds it."""
+
+    kind: Literal["slack", "feishu", "dingtalk", "wecom", "json"]
+    variable: str | None = None
+    """By default `EVALNB_<KIND>_WEBHOOK`. The signing secret is in the same name with `_SECRET` added."""
+
+
 class Config(msgspec.Struct, frozen=True):
     """A project's settings. Each has a default, so the file is optional."""
 
@@ -61,6 +77,9 @@ class Config(msgspec.Struct, frozen=True):
     confirmation: ConfirmationConfig = ConfirmationConfig()
     max_cost: Amount | None = None
     prices: dict[str, Price] = {}
+    ci: CiConfig = CiConfig()
+    alerts: list[AlertConfig] | None = None
+    """None: each kind whose default variable is set."""
     language: Literal["en", "zh"] = "en"
 
 
