@@ -54,24 +54,26 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    options = _parse(sys.argv[1:] if arguments is None else arguments)
-
-    from evalnb.project.secrets import mask
-    from evalnb.records import EvalnbError
-
     try:
+        options = _parse(sys.argv[1:] if arguments is None else arguments)
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: print(mask(f"warning: {message}"), file=sys.stderr)
+            warnings.showwarning = lambda message, *_, **__: _complain(f"warning: {message}")
             return int(options.execute(options))
-    except EvalnbError as error:
-        print(mask(f"error: {error}"), file=sys.stderr)
     except KeyboardInterrupt:
-        print("Interrupted. Finished work is saved.", file=sys.stderr)
+        _complain("Interrupted. Finished work is saved.")
         return INTERRUPTED
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except Exception:  # Python's own exit code for a crash is 1, which here would mean a block
+    except Exception as error:  # Python's own exit code for a crash is 1, which here would mean a block
         import traceback
 
-        print(mask(traceback.format_exc()), file=sys.stderr)
+        from evalnb.records import EvalnbError
+
+        _complain(f"error: {error}" if isinstance(error, EvalnbError) else traceback.format_exc())
     return BROKEN
+
+
+def _complain(text: str) -> None:
+    from evalnb.project.secrets import mask
+
+    print(mask(text), file=sys.stderr)

@@ -11,7 +11,6 @@ import os
 import queue
 import threading
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future, wait
 from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
@@ -51,24 +50,23 @@ def run_blocking(work: Coroutine[Any, Any, T], *, on_tick: Callable[[], None] | 
     if threading.current_thread().name == _LOOP_THREAD:
         work.close()
         raise EvalnbError("An async function made a blocking evalnb call. Use `await model.answer(case)` there.")
-    outcome: Future[T] = Future()
+    loop, ended = shared_loop(), threading.Event()
+    tasks: list[asyncio.Task[T]] = []
 
-    async def report() -> None:
-        try:
-            outcome.set_result(await work)
-        except BaseException as error:
-            outcome.set_exception(error)
+    def start() -> None:
+        tasks.append(loop.create_task(work))
+        tasks[0].add_done_callback(lambda _: ended.set())
 
-    task = asyncio.run_coroutine_threadsafe(report(), shared_loop())
     try:
-        while not wait([outcome], timeout=0.1).done:
+        loop.call_soon_threadsafe(start)  # inside the try, as the work may be well under way when this returns
+        while not ended.wait(0.1):
             if on_tick:
                 on_tick()
     except BaseException:
-        task.cancel()
-        wait([outcome], timeout=_CLEANUP_SECONDS)
+        loop.call_soon_threadsafe(lambda: tasks[0].cancel() if tasks else ended.set())
+        ended.wait(_CLEANUP_SECONDS)
         raise
-    return outcome.result()
+    return tasks[0].result()
 
 
 class _DaemonThreads:

@@ -14,7 +14,7 @@ from evalnb.models.system import System as BuiltIn
 from evalnb.project.config import Price
 from evalnb.project.launch import current_launch
 from evalnb.project.root import cache_folder
-from evalnb.records import Answer, Case, Cases, EvalnbError, RunStopped
+from evalnb.records import MEASURES, Answer, Case, Cases, EvalnbError, RunStopped
 from evalnb.runs import pending
 from evalnb.runs.baselines import is_promoted
 from evalnb.runs.identity import Identity
@@ -69,7 +69,7 @@ class Evaluator:
 
     def draw(self, counts: Mapping[str, int], *, max_cost: float | None = None) -> None:
         """Append fresh trials for the named cases."""
-        tables = [self._run.table(metric) for metric in (*self._metrics, *self.recorder.measures)]
+        tables = [self._run.table(metric) for metric in (*self._metrics, *MEASURES)]
         taken = {case_id: max(len(table.outcomes[case_id]) for table in tables) for case_id in counts}
         jobs = [
             Job(self._cases[case_id], taken[case_id] + extra, self._metrics, confirmation=True)
@@ -120,7 +120,7 @@ class Evaluator:
         self._pass(jobs_again, len(outdated), "regrading", cache=cache, max_cost=max_cost)
 
     def _take_missing_measures(self) -> None:
-        lacking = pending.ungraded(self.recorder, self.recorder.measures, of_errors=not self._identity)
+        lacking = pending.ungraded(self.recorder, MEASURES, of_errors=not self._identity)
         jobs = pending.grading_jobs(self.recorder, self._cases, lacking)
         self.recorder.add_all((), (s for job in jobs if job.answer for s in measures_of(job.answer, job.metrics)))
 

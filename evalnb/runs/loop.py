@@ -94,7 +94,7 @@ class Loop:
             self._recorder.add_files(files)
         # Metrics get the answer as it was stored, so that no credential in it reaches a judge or its cache.
         stored = _decode_answer(self._recorder.add_answer(answer))
-        for score in measures_of(stored, self._recorder.measures):
+        for score in measures_of(stored):
             self._recorder.add_score(score)
         if stored.trace and answer.trace:
             stored.trace.metadata.update(answer.trace.metadata)  # objects, where the file has only their text

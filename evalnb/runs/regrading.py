@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from evalnb.metrics.catalog import BUILT_IN
 from evalnb.metrics.judge import Judge
+from evalnb.project.config import load_config
 from evalnb.project.root import portable, resolve
 from evalnb.project.writing import write_json
 from evalnb.records import Answer, Cases, EvalnbError, MetricInfo, fingerprint
@@ -132,4 +134,30 @@ def _of_traces(source: Any, columns: Mapping[str, str] | None) -> _Origin:
 
 
 def _with_stored_definitions(metrics: Sequence[Any] | None, stored: Mapping[str, MetricInfo]) -> Sequence[Any] | None:
-    return metrics
+    """The metrics to grade with, where a bare name such as `tone` may be one of the project's or the source run's."""
+    configured = load_config().metrics
+    if metrics is None and (configured or not stored):
+        return None
+    asked = list(stored) if metrics is None else [metrics] if isinstance(metrics, str) else metrics
+    of_project = {_name_of(entry): entry for entry in configured}
+
+    def defined(name: str) -> Any:
+        if name in of_project or name not in stored or (metrics is not None and name in BUILT_IN):
+            return of_project.get(name, name)
+        # A run may come from anyone, so it never gets to name code.
+        if (spec := stored[name].spec) is None or _names_code(spec):
+            raise EvalnbError(
+                f"The metric {name!r} is not built in. Name it with --metrics module:function, or in evalnb.yaml."
+            )
+        return spec
+
+    return [defined(metric) if isinstance(metric, str) else metric for metric in asked]
+
+
+def _name_of(entry: str | Mapping[str, Any]) -> str:
+    """What an entry of `evalnb.yaml` calls its metric, as far as that shows without importing it."""
+    return str(entry if isinstance(entry, str) else entry.get("name", entry.get("metric"))).rpartition(":")[2]
+
+
+def _names_code(spec: str | Mapping[str, Any]) -> bool:
+    return ":" in spec if isinstance(spec, str) else "agents_cli" in spec or ":" in str(spec.get("metric"))

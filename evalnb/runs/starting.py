@@ -45,7 +45,7 @@ def choose_metrics(metrics: Sequence[Any] | None, judge: Judge | str | None) -> 
         raise EvalnbError("There are no metrics. Pass metrics=[...], or list them in evalnb.yaml.")
     measures = [metric for metric in asked if isinstance(metric, str) and metric in MEASURES]
     grader = Grader([metric for metric in asked if not (isinstance(metric, str) and metric in MEASURES)], judge)
-    return grader, grader.infos | {measure: MEASURES[measure] for measure in measures if measure not in grader.infos}
+    return grader, grader.infos | {measure: MEASURES[measure] for measure in measures}
 
 
 def options(

@@ -112,8 +112,6 @@ class Recorder:
         so_far = run.record.confirmation or Confirmation(max_trials=0)
         self.confirmation_spend = {"system": so_far.system_spend, "judge": so_far.judge_spend}
         self.confirming = False
-        self.measures = [name for name, info in MEASURES.items() if run.metrics.get(name, info).pin == info.pin]
-        """Those to take of each answer: all, unless a metric of the user's has the name."""
         self._tables = {metric: run.table(metric) for metric in MEASURES | run.metrics}
         self._system_models: set[str] = set()
         self._judged_by: dict[str, set[str]] = defaultdict(set)

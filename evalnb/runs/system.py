@@ -3,7 +3,6 @@
 import asyncio
 import traceback
 from collections.abc import Awaitable, Callable, Coroutine
-from pathlib import Path
 from typing import Any
 
 from evalnb.models.background import as_async
@@ -96,10 +95,9 @@ def _as_trace(result: Any) -> Trace:
 
 def _located(error: BaseException) -> str:
     """The error, and the last line of the user's own code that it passed through."""
-    own = [(frame.f_code, line) for frame, line in traceback.walk_tb(error.__traceback__)]
-    own = [(code, line) for code, line in own if is_own_file(code.co_filename)]
+    own = [found for found in traceback.walk_tb(error.__traceback__) if is_own_file(found[0].f_code.co_filename)]
     if not own:
         return describe_error(error)
-    code, line = own[-1]
-    file = "a cell" if Path(code.co_filename).stem.isdigit() else Path(code.co_filename).name
-    return f"{describe_error(error)} (in {code.co_name}, line {line} of {file})"
+    frame, line = own[-1]
+    place = f"{frame.f_globals.get('__name__')}.{frame.f_code.co_name}".removeprefix("__main__.")
+    return f"{describe_error(error)} (in {place}, line {line})"
