@@ -209,7 +209,7 @@ class PairedScores:
 
     def case_deltas(self, baseline_keys: Mapping[str, CaseKey]) -> Iterator[CaseDelta]:
         """Every case of either run."""
-        pairing, old, new, span = self.pairing, self.before.means, self.after.means, self.span
+        pairing, old, new, span = self.pairing, self.before.means, self.after.means, self.info.scale and self.span
         states: dict[Direction, CaseState] = {"worse": "regressed", "better": "improved", "same": "unchanged"}
         kinds: dict[CaseState, Sequence[str]] = {
             "unscored": pairing.paired,

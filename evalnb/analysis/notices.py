@@ -18,6 +18,7 @@ _GAPS = {
     "system_error": Text("system error", "系统出错"),
     "judge_error": Text("judge error", "评判出错"),
     "not_applicable": Text("not applicable", "不适用"),
+    "missing": Text("not run", "未运行"),
     None: Text("never graded", "未评分"),
 }
 
@@ -27,7 +28,8 @@ def comparison_notices(comparison: "Comparison") -> list[Text]:
     baseline, candidate = comparison.baseline, comparison.candidate
     found = [*run_notices(baseline), *run_notices(candidate), *pairing_notices(comparison.pairing).values()]
     for metric in comparison.infos:
-        found += _gap_notices(comparison.scores(metric))
+        scores = comparison.scores(metric)
+        found += filter(None, (_lost_notice(scores), baseline_gap_notice(scores)))
     for run in (baseline, candidate):
         if own := [metric for metric in run.metrics if metric not in comparison.infos]:
             names = listed(own)
@@ -56,7 +58,7 @@ def pairing_notices(pairing: Pairing) -> dict[str, Text]:
         "missing": (pairing.missing, "The candidate lacks {} of the baseline", "候选运行缺少基线中的 {} 个用例"),
         "edited": (pairing.edited, "{} edited since the baseline, so not paired", "{} 个用例在基线之后被修改，未配对"),
         "retired": (retired, "{} retired", "{} 个用例已停用"),
-        "new": (pairing.new, "{} new, so not paired", "{} 个新用例，未配对"),
+        "new": (pairing.new, "{} not in the baseline, so not paired", "{} 个新用例，未配对"),
     }
     return {
         kind: Text(
@@ -68,8 +70,9 @@ def pairing_notices(pairing: Pairing) -> dict[str, Text]:
 
 
 def gaps_in_words(table: ScoreTable, cases: Collection[str]) -> Text:
-    """Why some cases have no score, and which they are: `2 judge error; a, b`."""
-    causes, names = Counter(table.gap(case) for case in cases).most_common(), listed(cases)
+    """Why some cases have no score, and which they are: `judge error: a, b`."""
+    causes = Counter(table.gap(case) if case in table.outcomes else "missing" for case in cases).most_common()
+    names = listed(cases)
     if len(causes) == 1:
         return Text(f"{_GAPS[causes[0][0]].en}: {names.en}", f"{_GAPS[causes[0][0]].zh}：{names.zh}")
     return Text(
@@ -78,17 +81,22 @@ def gaps_in_words(table: ScoreTable, cases: Collection[str]) -> Text:
     )
 
 
-def _gap_notices(scores: PairedScores) -> Iterator[Text]:
-    name = scores.info.name
-    if cases := scores.lost:
-        why = gaps_in_words(scores.after, cases)
-        yield Text(
-            f"{name}: the candidate has no score for {counted(len(cases))} that the baseline scored ({why.en}).",
-            f"{name}：有 {len(cases)} 个用例基线有分数而候选运行没有（{why.zh}）。",
-        )
-    if cases := scores.baseline_gaps:
-        why = gaps_in_words(scores.before, cases)
-        yield Text(
-            f"{name}: the baseline has no score for {counted(len(cases))}, left unpaired ({why.en}).",
-            f"{name}：基线有 {len(cases)} 个用例没有分数，未配对（{why.zh}）。",
-        )
+def _lost_notice(scores: PairedScores) -> Text | None:
+    if not (cases := scores.lost):
+        return None
+    name, why = scores.info.name, gaps_in_words(scores.after, cases)
+    return Text(
+        f"{name}: the candidate has no score for {counted(len(cases))} that the baseline scored ({why.en}).",
+        f"{name}：有 {len(cases)} 个用例基线有分数而候选运行没有（{why.zh}）。",
+    )
+
+
+def baseline_gap_notice(scores: PairedScores) -> Text | None:
+    """That the baseline failed to score some cases."""
+    if not (cases := scores.baseline_gaps):
+        return None
+    name, why = scores.info.name, gaps_in_words(scores.before, cases)
+    return Text(
+        f"{name}: the baseline has no score for {counted(len(cases))}, left unpaired ({why.en}).",
+        f"{name}：基线有 {len(cases)} 个用例没有分数，未配对（{why.zh}）。",
+    )

@@ -28,9 +28,9 @@ def counted(count: int, noun: str = "case") -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def listed(names: Collection[str]) -> Text:
-    """The first few names, and a count of the rest."""
-    first, rest = list(islice(names, _NAMED)), len(names) - _NAMED
+def listed(names: Collection[str], *, of: int = 0) -> Text:
+    """The first few names, and a count of the rest. `of` is the whole count where `names` are only the first."""
+    first, rest = list(islice(names, _NAMED)), (of or len(names)) - _NAMED
     if rest <= 0:
         return Text(", ".join(first), "、".join(first))
-    return Text(f"{', '.join(first)} and {rest:,} more", f"{'、'.join(first)} 等 {len(names):,} 个")
+    return Text(f"{', '.join(first)} and {rest:,} more", f"{'、'.join(first)} 等 {rest + _NAMED:,} 个")

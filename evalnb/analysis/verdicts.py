@@ -79,6 +79,8 @@ class VerdictRecord(msgspec.Struct, frozen=True, kw_only=True):
     """The verdict and its main cause, to stand first in any view."""
     run_id: str
     baseline_id: str | None
+    baseline_folder: str | None = None
+    """The way from the run's folder to a baseline that lies in another store."""
     results: list[RuleResult]
     """In the order of the rules."""
     notices: list[Text] = []

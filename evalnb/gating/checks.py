@@ -1,0 +1,255 @@
+"""One rule held against the stored trials of a candidate and its baseline."""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Literal
+
+import msgspec
+
+from evalnb.analysis.comparison import Comparison
+from evalnb.analysis.deltas import difference
+from evalnb.analysis.verdicts import FailingCase, Rule
+from evalnb.gating.noise import CaseTrials
+from evalnb.gating.sequential import CaseTest, Finding, MeanTest, Plan, State
+from evalnb.records import MEASURES
+from evalnb.runs.run import Run
+from evalnb.runs.table import mean, quantile
+
+SLOWEST = 0.05
+"""The share of cases beyond the percentile that a latency rule limits."""
+
+Obstacle = Literal["absent", "no_cases", "not_applicable", "no_baseline", "dropped", "added", "unpaired", "unscored"]
+"""Why a rule has nothing to check."""
+
+
+class Check(msgspec.Struct, frozen=True):
+    """What was found for one rule, before it is put into words."""
+
+    rule: Rule
+    state: State | Obstacle | Literal["gaps"]
+    """`gaps`: the cases without a score could tip it either way."""
+    observed: float | None = None
+    levels: tuple[float | None, float | None] = (None, None)
+    """The baseline's and the candidate's mean, or 95th percentile."""
+    scored: int = 0
+    gaps: Sequence[str] = ()
+    bounds: tuple[float, float] | None = None
+    """The least and the most that `observed` could be, had the gaps been scored."""
+    crossed: bool = False
+    cases: list[FailingCase] = []
+    wanted: dict[str, int] = {}
+    """The trials that each case should have at the next look."""
+    visible_drop: float | None = None
+    higher_is_better: bool = True
+
+
+def check(rule: Rule, run: Run, comparison: Comparison | None, plan: Plan) -> Check:
+    """Hold a candidate to one rule."""
+    if obstacle := _lacking(rule, run, comparison.baseline if comparison else None):
+        return Check(rule, obstacle)
+    scope = _Scope(rule, run, comparison, plan)
+    if not scope.scored:
+        return Check(rule, scope.obstacle(), gaps=scope.gaps)
+    return scope.check_cases() if rule.kind == "max_case_delta" else scope.check_level()
+
+
+def _lacking(rule: Rule, run: Run, baseline: Run | None) -> Obstacle | None:
+    if not _has(run, rule.metric):
+        return "dropped" if baseline and _has(baseline, rule.metric) else "absent"
+    if rule.kind == "threshold":
+        return None
+    return "no_baseline" if baseline is None else None if _has(baseline, rule.metric) else "added"
+
+
+def _has(run: Run, metric: str) -> bool:
+    return metric in run.metrics or (metric in MEASURES and run.summary_of(metric).scored > 0)
+
+
+class _Scope:
+    """The cases that a rule covers. Inside, a `drop` is signed so that above zero is worse."""
+
+    def __init__(self, rule: Rule, run: Run, comparison: Comparison | None, plan: Plan) -> None:
+        self.rule, self.run, self.comparison, self.plan = rule, run, comparison, plan
+        self.table = run.table(rule.metric)
+        self.pair = comparison.scores(rule.metric) if comparison and _has(comparison.baseline, rule.metric) else None
+        self.info = self.pair.info if self.pair else self.table.info
+        self.sign = 1 if self.info.higher_is_better else -1
+        self.is_floor = rule.kind == "threshold"
+        self.limit = 0.0 if self.is_floor else abs(rule.limit)
+        self.after, self.before = self.table.means, self.pair.before.means if self.pair else {}
+        self.deltas = self.pair.deltas if self.pair else {}
+        self.scored = self._covered(self.after if self.is_floor else self.deltas)
+        self.gaps = self._gaps()
+        low, high = self.info.scale or (0.0 if rule.metric in MEASURES else -math.inf, math.inf)
+        self.best, self.worst = (high, low) if self.info.higher_is_better else (low, high)
+
+    def _covered(self, cases: Iterable[str], run: Run | None = None) -> list[str]:
+        keys, category = (run or self.run).keys, self.rule.category
+        return list(cases) if category is None else [case for case in cases if keys[case].category == category]
+
+    def _gaps(self) -> list[str]:
+        """The cases that should have a score and have none."""
+        lost = self.pair.lost if self.pair else []
+        if self.is_floor and len(self.after) < len(self.table.outcomes):
+            unscored = (case for case in self.table.outcomes if case not in self.after)
+            lost = [*dict.fromkeys([*lost, *(case for case in unscored if self.table.gap(case) != "not_applicable")])]
+        if not self.comparison:
+            return self._covered(lost)
+        missing = (case for case in self.comparison.pairing.missing if case in self.before)
+        return self._covered(lost) + self._covered(missing, self.comparison.baseline)
+
+    def obstacle(self) -> Obstacle:
+        """Why no case is scored."""
+        if self.gaps:
+            return "unscored"
+        if not (cases := self._covered(self.run.keys)):
+            return "no_cases"
+        if self._covered(self.after):
+            return "unpaired"
+        never_applies = self.pair and all(self.table.gap(case) == "not_applicable" for case in cases)
+        return "not_applicable" if never_applies else "unscored"
+
+    def _is_past(self, start: float, end: float) -> bool:
+        """Landing on the limit passes, whatever rounding does."""
+        if not math.isfinite(end):
+            return self.sign * end < 0
+        return self.sign * (start - end) - self.limit > 1e-12 * max(abs(start), abs(end), self.limit)
+
+    def _levels(self, fill: float | None = None) -> tuple[float, float]:
+        """The floor or the baseline's level, and the candidate's, with `fill` for each gap."""
+        gaps = [] if fill is None else self.gaps
+        after = self._level([self.after[case] for case in self.scored] + [fill or 0.0] * len(gaps))
+        return self.rule.limit if self.is_floor else self._level(
+            [self.before[case] for case in self.scored + gaps]
+        ), after
+
+    def _level(self, values: list[float]) -> float:
+        if self.rule.metric != "latency":
+            return mean(values)
+        found = (
+            quantile(values, 1 - SLOWEST)
+            if math.inf not in values
+            else quantile([min(v, 1e300) for v in values], 1 - SLOWEST)
+        )
+        return found if found < 1e200 else math.inf
+
+    def check_level(self) -> Check:
+        """A threshold, or a limit on how far the mean may move."""
+        start, end = self._levels()
+        crossed, bounds = self._is_past(start, end), None
+        if self.gaps:
+            best, worst = self._levels(self.best), self._levels(self.worst)
+            low, high = sorted(level if self.is_floor else level - origin for origin, level in (best, worst))
+            bounds, finding = (low, high), self._between(best, worst)
+        else:
+            finding = self._assess(start, crossed)
+        state: State | Literal["gaps"] = finding.state if finding else "gaps"
+        return Check(
+            self.rule,
+            state,
+            observed=end if self.is_floor else difference(start, end),
+            levels=(None if self.is_floor else start, end),
+            scored=len(self.scored),
+            gaps=self.gaps,
+            bounds=bounds,
+            crossed=crossed,
+            cases=self._failing(self.gaps if state == "gaps" else [] if state == "held" else self._pulling_down()),
+            wanted=dict.fromkeys(self.scored, self.plan.next_look(self._look)) if state == "open" else {},
+            visible_drop=finding.visible_drop if finding else None,
+            higher_is_better=self.info.higher_is_better,
+        )
+
+    def _between(self, best: tuple[float, float], worst: tuple[float, float]) -> Finding | None:
+        """The finding, where it is the same whether the gaps hide the best scores or the worst."""
+        hopeful = self._assess(best[0], self._is_past(*best), self.best)
+        if hopeful.state in ("clear", "open"):
+            return hopeful
+        if self._is_past(*best) != self._is_past(*worst):
+            return None
+        fearful = self._assess(worst[0], self._is_past(*worst), self.worst)
+        return fearful if fearful.state in (hopeful.state, "open") else None
+
+    def _assess(self, start: float, crossed: bool, fill: float | None = None) -> Finding:
+        if self.plan.is_last(self._look) and self._look == 1:
+            return Finding("clear" if crossed else "held")
+        gaps = [] if fill is None else self.gaps
+        if self.rule.metric == "latency":
+            return self._assess_slowest(start + self.limit, crossed, [(case, fill or 0.0) for case in gaps])
+        fixed = [self.sign * ((start if self.is_floor else self.before[case]) - (fill or 0.0)) for case in gaps]
+        return self._mean_test.assess(self.plan, limit=self.limit, crossed=crossed, fixed=fixed)
+
+    def _assess_slowest(self, bar: float, crossed: bool, fills: Sequence[tuple[str, float]]) -> Finding:
+        """A percentile is past a bar when too many answers are, so that share is what gets tested."""
+        if not crossed:
+            return Finding("held")
+        cases = [
+            CaseTrials(*([-float(-value > bar) for value in side] for side in (case.before, case.after)), case.attempts)
+            for case in self._shared_trials
+        ]
+        fixed = [(fill > bar) - (SLOWEST if self.is_floor else float(self.before[case] > bar)) for case, fill in fills]
+        test = MeanTest(cases, span=1.0, floor=-SLOWEST if self.is_floor else None)
+        return Finding(test.assess(self.plan, limit=0.0, crossed=True, fixed=fixed).state)
+
+    @cached_property
+    def _look(self) -> int:
+        """The trials that every covered case has had."""
+        attempts = [len(self.table.outcomes[case]) for case in self.scored]
+        return min(attempts) if self.run.record.confirmation else max(attempts)
+
+    @cached_property
+    def _shared_trials(self) -> list[CaseTrials]:
+        return [self._trials(case, self._look) for case in self.scored]
+
+    @cached_property
+    def _mean_test(self) -> MeanTest:
+        seen = self.info.scale or [*self.after.values(), *self.before.values(), *[self.rule.limit] * self.is_floor]
+        floor = self.sign * self.rule.limit if self.is_floor else None
+        return MeanTest(self._shared_trials, span=max(seen) - min(seen), floor=floor)
+
+    def _trials(self, case: str, first: int | None = None) -> CaseTrials:
+        outcomes = self.table.outcomes[case][:first]
+        after = [outcome for outcome in outcomes if isinstance(outcome, float)] or self.table.values(case)[:1]
+        before = self.pair.before.values(case) if self.pair and case in self.deltas else []
+        if self.sign < 0:
+            before, after = [-value for value in before], [-value for value in after]
+        return CaseTrials(before, after, len(outcomes))
+
+    def _pulling_down(self) -> list[str]:
+        if self.is_floor:
+            drops = {case: self.sign * (self.rule.limit - self.after[case]) for case in self.scored}
+        else:
+            drops = {case: -self.sign * self.deltas[case] for case in self.scored}
+        return sorted((case for case, drop in drops.items() if drop > 0), key=drops.__getitem__, reverse=True)
+
+    def check_cases(self) -> Check:
+        """A limit on how far any one case may move."""
+        crossed = dict.fromkeys(c for c in self._pulling_down() if self._is_past(self.before[c], self.after[c]))
+        states, visible = self._case_states(crossed)
+        unknown = [case for case in self.gaps if self._is_past(self.before[case], self.worst)]
+        found = {*states.values(), *["gaps"] * bool(unknown)}
+        order: tuple[State | Literal["gaps"], ...] = ("clear", "open", "gaps", "errors", "thin", "noise")
+        state = next((each for each in order if each in found), "held")
+        cases = unknown if state == "gaps" else [case for case in crossed if states[case] == state]
+        outcomes = self.table.outcomes
+        return Check(
+            self.rule,
+            state,
+            observed=self.sign * min(self.sign * self.deltas[case] for case in self.scored),
+            scored=len(self.scored),
+            gaps=unknown if state == "gaps" else self.gaps,
+            crossed=bool(crossed),
+            cases=self._failing(cases),
+            wanted={c: self.plan.next_look(len(outcomes[c])) for c, each in states.items() if each == "open"},
+            visible_drop=visible,
+            higher_is_better=self.info.higher_is_better,
+        )
+
+    def _case_states(self, crossed: dict[str, None]) -> tuple[dict[str, State], float | None]:
+        if self.plan.is_last(1) and all(len(self.table.outcomes[case]) == 1 for case in self.scored):
+            return dict.fromkeys(crossed, "clear"), None
+        test = CaseTest({case: self._trials(case) for case in self.scored}, self.plan, limit=self.limit)
+        return {case: test.assess(case, crossed=case in crossed) for case in self.scored}, test.visible_drop()
+
+    def _failing(self, cases: Iterable[str]) -> list[FailingCase]:
+        return [FailingCase(case, self.before.get(case), self.after.get(case), self.deltas.get(case)) for case in cases]
