@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from evalnb.analysis.deltas import PairedScores
 from evalnb.analysis.pairing import Pairing, unpinned_notice
 from evalnb.analysis.phrases import counted, listed
+from evalnb.analysis.versions import unraised_version
 from evalnb.records.wording import Text
 from evalnb.runs.run import Run
 from evalnb.runs.table import ScoreTable
@@ -34,8 +35,13 @@ def comparison_notices(comparison: "Comparison") -> list[Text]:
         if own := [metric for metric in run.metrics if metric not in comparison.infos]:
             names = listed(own)
             found.append(Text(f"Only {run.name} has {names.en}.", f"只有 {run.name} 含有指标 {names.zh}。"))
-    unpinned = unpinned_notice(baseline, candidate, comparison.infos)
-    return [*found, unpinned] if unpinned else found
+    return [*found, *filter(None, (unpinned_notice(baseline, candidate, comparison.infos), version_notice(comparison)))]
+
+
+def version_notice(comparison: "Comparison") -> Text | None:
+    """That the dataset was edited between the runs, and its version was not raised."""
+    before, after = comparison.baseline.record, comparison.candidate.record
+    return unraised_version(before.dataset, after.dataset) if before.suite == after.suite else None
 
 
 def run_notices(run: Run) -> Iterator[Text]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from evalnb.analysis.comparison import Comparison
-from evalnb.analysis.notices import baseline_gap_notice, pairing_notices, run_notices
+from evalnb.analysis.notices import baseline_gap_notice, pairing_notices, run_notices, version_notice
 from evalnb.analysis.pairing import unpinned_notice
 from evalnb.analysis.phrases import counted, listed, number
 from evalnb.analysis.trials import flaky_cases
@@ -177,6 +177,7 @@ def _remarks(
     if comparison:
         ruled = {each.rule.metric: info for each in checks if (info := comparison.infos.get(each.rule.metric))}
         found = [baseline_gap_notice(comparison.scores(metric)) for metric in ruled]
+        found.append(version_notice(comparison))
         yield from filter(None, [*found, unpinned_notice(comparison.baseline, comparison.candidate, ruled)])
         yield from run_notices(comparison.baseline)
     if drawn is None and any(each.state == "clear" and each.visible_drop is None for each in checks):

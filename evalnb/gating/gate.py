@@ -13,6 +13,7 @@ from evalnb.analysis.pairing import shared_metrics
 from evalnb.gating.confirmation import confirm
 from evalnb.gating.deciding import decide
 from evalnb.gating.rules import RulesLike, bound_rules, load_rules
+from evalnb.gating.terms import imposed_terms
 from evalnb.gating.verdict import Verdict
 from evalnb.project.config import ConfirmationConfig, load_config
 from evalnb.records.wording import Text
@@ -41,13 +42,14 @@ def gate(
     `confirmation` (by default that of `evalnb.yaml`). Any other run is judged on its stored trials.
 
     `baseline` defaults to that of the run's suite; None means none. `rules` is a file or a list of dicts, by default
-    the project's file. Each of `cautions` makes the verdict at least `warn`.
+    the project's file. Each of `cautions` makes the verdict at least `warn`. Inside `evalnb ci`, the pipeline's
+    rules, baseline and budget apply whatever is passed.
     """
-    written, candidate = load_rules(rules), as_run(run)
-    if isinstance(baseline, Default):
-        base = find_baseline(candidate.suite)
+    candidate = as_run(run)
+    if terms := imposed_terms():
+        written, base, confirmation = load_rules(terms.rules), terms.baseline_for(candidate), terms.confirmation
     else:
-        base = None if baseline is None else as_run(baseline, suite=candidate.suite if baseline == "baseline" else None)
+        written, base = load_rules(rules), _baseline(baseline, candidate.suite)
     bound = bound_rules(written, [candidate, base] if base else [candidate])
     frozen = is_promoted(candidate) or candidate.status == "running" or not os.access(candidate.folder, os.W_OK)
     if candidate.source and not frozen and not (base and base.folder == candidate.folder):
@@ -71,6 +73,12 @@ def stored_verdict(run: Run) -> Verdict | None:
         return _verdict(record, run, None)
     folder = run.folder / (record.baseline_folder or f"../{record.baseline_id}")
     return _verdict(record, run, compare(Run(folder.resolve()), run))
+
+
+def _baseline(given: RunLike | Default | None, suite: str) -> Run | None:
+    if isinstance(given, Default):
+        return find_baseline(suite)
+    return None if given is None else as_run(given, suite=suite if given == "baseline" else None)
 
 
 def _way(start: Path, end: Path) -> str:

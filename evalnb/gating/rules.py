@@ -19,15 +19,6 @@ from evalnb.runs.record import WHOLE_DATASET
 from evalnb.runs.run import Run
 
 RulesLike = str | os.PathLike[str] | Sequence[Mapping[str, Any] | Rule] | Mapping[str, Any] | None
-BUILT_IN = (
-    "faithfulness",
-    "answer_relevancy",
-    "context_recall",
-    "context_precision",
-    "tool_correctness",
-    "response_quality",
-    "answer_correctness",
-)
 _KINDS: tuple[Literal["threshold", "max_delta", "max_case_delta"], ...] = ("threshold", "max_delta", "max_case_delta")
 
 
@@ -115,10 +106,10 @@ def bound_rules(rules: Iterable[Rule], runs: Sequence[Run]) -> list[Rule]:
     infos = MEASURES | {name: info for run in reversed(runs) for name, info in run.metrics.items()}
     bound = []
     for rule in rules:
-        if (metric := _spelt(rule.metric, infos) or _spelt(rule.metric, BUILT_IN)) is None:
+        if (metric := _spelt(rule.metric, infos) or _spelt(rule.metric, _built_in())) is None:
             raise EvalnbError(
                 f"A rule names the metric {rule.metric!r}, which is neither built in nor in run {runs[0].name}."
-                f"{did_you_mean(rule.metric, [*infos, *BUILT_IN])}"
+                f"{did_you_mean(rule.metric, [*infos, *_built_in()])}"
             )
         if metric in infos:
             _refuse_off_scale(rule, infos[metric])
@@ -126,6 +117,12 @@ def bound_rules(rules: Iterable[Rule], runs: Sequence[Run]) -> list[Rule]:
             msgspec.structs.replace(rule, metric=metric, category=rule.category and _category(rule.category, runs))
         )
     return bound
+
+
+def _built_in() -> Collection[str]:
+    from evalnb.metrics.catalog import BUILT_IN
+
+    return BUILT_IN
 
 
 def _spelt(name: str, known: Collection[str]) -> str | None:
