@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from evalnb.notebooks.inside import baseline_for as baseline_for
     from evalnb.notebooks.inside import trials_for as trials_for
     from evalnb.notebooks.inside import use_project as use_project
+    from evalnb.notebooks.sweeping import sweep as sweep
     from evalnb.records import NOT_APPLICABLE as NOT_APPLICABLE
     from evalnb.records import Case as Case
     from evalnb.records import Cases as Cases
@@ -62,6 +63,7 @@ _HOMES = {
     "metric": "metrics.metric",
     "promote": "runs.baselines",
     "rollback": "runs.baselines",
+    "sweep": "notebooks.sweeping",
     "trials_for": "notebooks.inside",
     "use_project": "notebooks.inside",
 }

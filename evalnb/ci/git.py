@@ -19,7 +19,7 @@ class GitFailed(EvalnbError):
 
 
 class Git:
-    """The repository around a folder. Paths are relative to that folder, unless a method says otherwise."""
+    """The repository around a folder. Paths are relative to that folder."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -108,9 +108,9 @@ class Git:
         paths = (top.folder / os.fsdecode(name) for name in names.split(b"\0") if name)
         return [Path(os.path.relpath(path, self.folder)).as_posix() for path in paths]
 
-    def files(self, commit: str, folder: str = ".", *, whole_tree: bool = False) -> dict[str, str]:
-        """Blob ids by path of a commit's plain files under a folder; with `whole_tree`, from the repository's top."""
-        listing = self.raw("ls-tree", "-r", "-z", *(["--full-tree"] if whole_tree else []), commit, "--", folder)
+    def files(self, commit: str, folder: str) -> dict[str, str]:
+        """Blob ids by path of a commit's plain files under a folder. Links are left out."""
+        listing = self.raw("ls-tree", "-r", "-z", commit, "--", folder)
         entries = (os.fsdecode(entry).split("\t", 1) for entry in listing.split(b"\0") if entry)
         return {path: facts.split()[2] for facts, path in entries if facts.startswith("100")}
 

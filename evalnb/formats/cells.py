@@ -120,8 +120,8 @@ def tool_calls(cell: Any) -> list[ToolCall]:
 
 def tool_call(call: Any) -> ToolCall:
     """One call in any tool's spelling."""
-    if isinstance(call, str):
-        return ToolCall(call)
+    if isinstance(call, str | ToolCall):
+        return ToolCall(call) if isinstance(call, str) else call
     inner = call["function"] if isinstance(call, dict) and isinstance(call.get("function"), dict) else call
     name = first_of(inner, "name", "tool_name", "function", "tool") if isinstance(inner, dict) else None
     if not isinstance(name, str):

@@ -1,14 +1,14 @@
 """Finding the rows in a document, and the reader for another tool's layout."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from evalnb.formats.fields import Columns, field_of, near_miss, plain_name
 from evalnb.formats.table import Row, Table, some
 from evalnb.records import EvalnbError
 
+DATA_SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".yaml", ".yml")
 ABOUT = ("name", "version", "description", "suites", "retired")
 _CONTAINERS = ("cases", "testcases", "goldens", "samples", "examples", "data", "rows", "records", "items", "results")
 
@@ -22,10 +22,8 @@ class ReadOptions:
     each_turn: bool = False
 
 
-def table_of(
-    data: Any, where: str, path: Path | None, options: ReadOptions, read_file: Callable[[Path, ReadOptions], Any]
-) -> Table:
-    """A table whose rows the field names can make sense of."""
+def plain_table(data: Any, where: str) -> Table:
+    """The rows of data in no particular tool's layout."""
     table = data if isinstance(data, Table) else Table(where)
     if isinstance(data, dict):
         _unwrap(data, table)
@@ -35,8 +33,6 @@ def table_of(
         raise EvalnbError(f"{where} holds a single value. Give a list of cases, each with an input.")
     if not table.sheet:
         _tidy(table)
-    for column in options.columns.values():
-        _lift(table, str(column))
     return table
 
 
@@ -46,7 +42,9 @@ def _unwrap(document: Row, table: Table) -> None:
     lists = [key for key, value in document.items() if value and isinstance(value, list) and isinstance(value[0], dict)]
     container = next((keys[name] for name in _CONTAINERS if isinstance(document.get(keys.get(name, "")), list)), None)
     asks = [key for key in document if (field_of(str(key)) or [None])[0] in ("id", "input", "messages")]
-    asks = [key for key in asks if plain_name(key) != "name" and key not in lists[:1] or plain_name(key) == "messages"]
+    asks = [
+        key for key in asks if (plain_name(key) != "name" and key not in lists[:1]) or plain_name(key) == "messages"
+    ]
     if isinstance(document.get("columns"), list) and container == "data":
         table.rows = [
             dict(zip(document["columns"], row, strict=False)) if isinstance(row, list) else row
@@ -113,7 +111,7 @@ def _unify_spellings(table: Table) -> None:
             table.rows = [{usual if key == name else key: value for key, value in row.items()} for row in table.rows]
 
 
-def _lift(table: Table, column: str) -> None:
+def lift(table: Table, column: str) -> None:
     """Make a column of a nested value that the user names with dots, such as `inputs.question`."""
     if "." not in column or column in table.headers:
         return

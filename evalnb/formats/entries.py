@@ -50,6 +50,8 @@ class _RowReader:
         # deepeval joins passages with a bar, which in another file would be part of a Markdown table.
         is_deepeval = {"retrievalcontext", "actualoutput"} & set(map(plain_name, self._taken))
         self._context_separator = r"\|" if is_deepeval else None
+        # ragas expects calls of a whole dialogue, not of its last turn.
+        self._whole_dialogue = mapping.get("expected_tools") == "reference_tool_calls"
 
     def entry(self, index: int, row: Row) -> Entry:
         given = {field: cell for field, column in self._mapping.items() if not cells.is_blank(cell := row.get(column))}
@@ -102,7 +104,7 @@ class _RowReader:
             expected["expected_tools"] = messages.expected_calls(cells.tool_calls(given["expected_tools"]))
         if "rubrics" in given:
             listed = cells.items(given["rubrics"], _RUBRIC_SEPARATORS if self._table.sheet else None)
-            expected["rubrics"] = list(map(rubric_text, listed))
+            expected["rubrics"] = list(map(messages.rubric_text, listed))
         if "checks" in given:
             expected["checks"] = cells.checks(given["checks"])
         return expected
@@ -137,9 +139,9 @@ class _RowReader:
         entry.trace = Trace(
             messages.final_text(reply) if output is None else messages.text_of(output, self._table),
             contexts=list(map(_passage, cells.items(given.get("contexts"), self._context_separator))),
-            tool_calls=self._calls(given, reply),
+            tool_calls=self._calls(given, entry.case.history + reply if self._whole_dialogue else reply),
             usage=_usage(cells.structure(given.get("usage"))),
-            metadata={"messages": reply} if sum(turn["role"] == "user" for turn in reply) > 1 else {},
+            metadata=_trace_metadata(given, reply),
             **measures(given, self._table),
         )
 
@@ -164,12 +166,11 @@ def measures(given: Row, table: Table) -> Row:
     return found
 
 
-def rubric_text(rubric: Any) -> str:
-    """A rubric's sentence, from under the keys that Google wraps it in."""
-    keys = ("content", "rubric_content", "rubricContent", "property", "description", "text_property", "textProperty")
-    while isinstance(rubric, dict) and (inner := first_of(rubric, *keys)):
-        rubric = inner
-    return cells.text(rubric)
+def _trace_metadata(given: Row, reply: list[Row]) -> Row:
+    """A dialogue that went on after the input is kept whole, since only its last words are the output."""
+    own = cells.structure(given.get("trace_metadata"))
+    dialogue = {"messages": reply} if sum(turn["role"] == "user" for turn in reply) > 1 else {}
+    return dialogue | (own if isinstance(own, dict) else {})
 
 
 def _passage(context: Any) -> str:

@@ -46,6 +46,7 @@ ANSWER_FIELDS = {
     "latency_ms": "latency_ms | duration_ms 耗时ms",
     "cost": "cost cost_usd |",
     "usage": "usage |",
+    "trace_metadata": "trace_metadata |",
 }
 SCORE_FIELDS = {
     "metric": "metric metric_name 指标 | scorer evaluator",

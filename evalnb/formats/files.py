@@ -2,6 +2,7 @@
 
 import os
 import re
+import zlib
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -10,13 +11,14 @@ from zipfile import BadZipFile, ZipFile
 
 import msgspec
 
-from evalnb.formats.documents import ReadOptions, table_of
+from evalnb.formats import tools
+from evalnb.formats.documents import ReadOptions, lift, plain_table
 from evalnb.formats.fields import CASE_FIELDS, field_of, plain_name
 from evalnb.formats.parsing import parse_json
 from evalnb.formats.sheets import read_delimited, read_frame
-from evalnb.formats.table import Table
+from evalnb.formats.table import Row, Table, without
 from evalnb.formats.workbooks import read_workbook, refuse_bomb
-from evalnb.project.reading import KeyPath, open_text, parse_yaml, reading
+from evalnb.project.reading import MAX_BYTES, KeyPath, parse_yaml, reading
 from evalnb.project.root import resolve, shown
 from evalnb.records import Case, EvalnbError
 
@@ -34,6 +36,20 @@ _UNREADABLE = {
     b"\x80\x05": "is a pickle, which could run code. Export the data as JSON Lines",
     b"version https://git-lfs": "is only a Git LFS pointer. Fetch the data with `git lfs pull`",
 }
+_ENCODINGS = [
+    "ascii",
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "gb18030",
+    "big5",
+    "cp932",
+    "cp949",
+    "cp1251",
+    "cp1252",
+]
 _YAML_START = re.compile(r"---|%YAML|- |-$|[\w\"' -]+:( |$)")
 _FREE_DATA = {"arguments", "args", "metadata", "toolinput", "inputparameters", "parameters"}
 _TEXT_KEYS = {"version", "value", "content", "text", "description", "equals", "contains", "icontains", "regex"}
@@ -45,13 +61,33 @@ def path_of(source: Source) -> Path | None:
     return resolve(source) if isinstance(source, str | os.PathLike) else None
 
 
+def split_variant(source: Any) -> tuple[Any, str | None]:
+    """`results.json#gpt-5` as a file and one system in it."""
+    if isinstance(source, str | os.PathLike) and not os.path.exists(resolve(source)):  # noqa: PTH110 (never raises)
+        text = os.fspath(source)
+        for mark in re.finditer("#", text):
+            if os.path.isfile(resolve(text[: mark.start()])):  # noqa: PTH113 (never raises)
+                return text[: mark.start()], text[mark.end() :]
+    return source, None
+
+
 def read_table(source: Source, options: ReadOptions) -> Table:
     """The rows of a file, a DataFrame or plain data, whichever tool wrote them."""
     path = path_of(source)
     data = _read_file(path, options) if path else _given(source)
-    table = table_of(data, shown(path) if path else "The data", path, options, _read_file)
+    table = Table(shown(path) if path else "The data")
+
+    def read_rows(named: Path) -> list[Row]:
+        return plain_table(_read_file(named, ReadOptions()), shown(named)).rows
+
+    if not (isinstance(data, dict) and tools.read_document(data, table, options, path and path.parent, read_rows)):
+        table = plain_table(data, table.where)
+        if table.rows:
+            tools.read_list(table, options, path.name if path else "")
     if not table.rows:
-        raise EvalnbError(f"{table.where} has no cases. Add a row for each under the header, or check the path.")
+        raise EvalnbError(f"{table.where} has no cases. Add some, or check the path.")
+    for column in options.columns.values():
+        lift(table, str(column))
     return table
 
 
@@ -62,7 +98,7 @@ def _given(source: Any) -> Any:
         return dict(source)
     if not isinstance(source, Iterable) or isinstance(source, bytes) or hasattr(source, "read"):
         raise EvalnbError(f"Cannot read a {type(source).__name__}. Give a path, a DataFrame or a list of dicts.")
-    return [msgspec.to_builtins(row, enc_hook=lambda odd: str(odd)) if isinstance(row, Case) else row for row in source]
+    return [without(msgspec.structs.asdict(row)) if isinstance(row, Case) else row for row in source]
 
 
 def _read_file(path: Path, options: ReadOptions) -> Any:
@@ -77,30 +113,35 @@ def _read_file(path: Path, options: ReadOptions) -> Any:
     for start, problem in _UNREADABLE.items():
         if magic.startswith(start):
             raise EvalnbError(f"{where} {problem}.")
-    with open_text(path) as stream:
+    with reading(path), path.open(encoding=encoding_of(path)) as stream:
         return _read_text(stream, path.suffix.lower(), where, named)
 
 
+def encoding_of(path: Path) -> str:
+    """What a data file was saved in. Excel uses the code page of its computer's language."""
+    import chardet
+
+    found = chardet.detect(
+        path.read_bytes(), max_bytes=MAX_BYTES, include_encodings=_ENCODINGS, no_match_encoding="utf-8"
+    )
+    return found["encoding"] or "utf-8"
+
+
 def _read_archive(path: Path, where: str, named: Collection[str], sheet: str | None) -> Any:
+    """A workbook, or an Inspect log in its packed form."""
     try:
         with ZipFile(path) as archive:
             refuse_bomb(archive, where)
-            names = archive.namelist()
-            if samples := [name for name in names if name.startswith("samples/") and name.endswith(".json")]:
-                parts = {
-                    name: parse_json(archive.read(name).decode(), where)
-                    for name in {*samples, "header.json"} & {*names}
-                }
-                return {
-                    "eval": {},
-                    **parts.get("header.json", {}),
-                    "samples": [parts[name] for name in dict.fromkeys(samples)],
-                }
-    except NotImplementedError:
+            names = dict.fromkeys(archive.namelist())
+            if samples := [name for name in names if re.fullmatch(r"samples/.+\.json", name)]:
+                header = parse_json(archive.read("header.json").decode(), where) if "header.json" in names else {}
+                read = [parse_json(archive.read(name).decode(), where) for name in samples]
+                return {"eval": {}, "status": isinstance(header, dict) and header.get("status"), "samples": read}
+    except RuntimeError:  # a password, or Zstandard
         raise EvalnbError(
-            f"{where} is packed in a way that Python cannot read. For an Inspect log, run `inspect log convert --to json`."
+            f"{where} is packed in a way that Python cannot read. For an Inspect log: `inspect log convert --to json`."
         ) from None
-    except BadZipFile as error:
+    except (BadZipFile, zlib.error, EOFError) as error:
         raise EvalnbError(f"{where} is damaged ({error}). Save or copy it again.") from None
     return read_workbook(path, where, named, sheet)
 

@@ -130,3 +130,11 @@ def text_of(content: Any, table: Table) -> str:
     if not is_message(content):
         return cells.text(content)
     return "\n".join(each["content"] for each in chat(content, table) if each["role"] != "tool")
+
+
+def rubric_text(rubric: Any) -> str:
+    """A rubric's sentence, from under the keys that Google wraps it in."""
+    keys = ("content", "rubric_content", "rubricContent", "property", "description", "text_property", "textProperty")
+    while isinstance(rubric, dict) and (inner := first_of(rubric, *keys)):
+        rubric = inner
+    return cells.text(rubric)

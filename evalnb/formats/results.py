@@ -63,19 +63,25 @@ class ResultsFile:
         has_answers = any(entry.trace for entry in entries)
         answers: dict[tuple[str, int], Answer] = {}
         scores: dict[tuple[str, int, str], Score] = {}
-        for entry, trial in zip(entries, trial_numbers(entries), strict=True):
+        trials = trial_numbers(entries)
+        for entry, trial in zip(entries, trials, strict=True):
             if (has_answers or entry.error) and (entry.trace or (entry.case.id, trial) not in answers):
                 answers[entry.case.id, trial] = answer_of(entry, trial)
             for score in self._scores(entry, trial):
                 scores.setdefault((score.case_id, trial, score.metric), score)
         named = {metric for _, _, metric in scores}
         metrics = {name: info for name, info in self._infos.items() if name in named}
-        for case_id, trial in dict.fromkeys(key[:2] for key in scores):
-            for metric in (metric for metric in metrics if (case_id, trial, metric) not in scores):
-                # Tools that grade each case by its own metrics leave the others out; a table just lacks the score.
-                status: Status = "not_applicable" if self._table.sparse else "judge_error"
-                scores[case_id, trial, metric] = Score(case_id, trial, metric, None, status, "Not in the file.")
+        for entry, trial in zip(entries, trials, strict=True):
+            for metric in metrics:
+                if (entry.case.id, trial, metric) not in scores:
+                    scores[entry.case.id, trial, metric] = self._absent(entry, trial, metric)
         return Results(cases, metrics, list(answers.values()), list(scores.values()))
+
+    def _absent(self, entry: Entry, trial: int, metric: str) -> Score:
+        status = _status({"value": None}, "", entry)
+        if self._table.sparse and self._grades[entry.index] and not entry.error:
+            status = "not_applicable"
+        return Score(entry.case.id, trial, metric, None, status, entry.error or "Not in the file.")
 
     def _score_columns(self, meanings: scales.Meanings) -> dict[str, str]:
         """The metrics of a wide table, each with its column."""

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 from evalnb.formats.fields import field_of, plain_name
 from evalnb.formats.table import Table, some
-from evalnb.records import EvalnbError
+from evalnb.project.validation import validated
+from evalnb.records import EvalnbError, MetricInfo
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -130,6 +131,10 @@ def _drop_unnamed(table: Table, given: list[str], header: list[str]) -> None:
 def read_frame(frame: "pd.DataFrame") -> Table:
     """A DataFrame. Its index is a column where it has a name or holds text."""
     table = Table("The DataFrame", unit="row")
+    if isinstance(known := frame.attrs.get("metrics"), dict):  # as `Run.to_frame` leaves them
+        table.metrics = {
+            name: validated({"name": name, **info}, MetricInfo, table.where) for name, info in known.items()
+        }
     if frame.columns.nlevels > 1:
         raise EvalnbError("The DataFrame has several levels of column names. Flatten them into one.")
     if any(frame.index.names):

@@ -69,12 +69,12 @@ def without(record: Row, *keys: str) -> Row:
 
 
 @contextmanager
-def expecting(kind: str, where: str) -> Iterator[None]:
+def expecting(where: str) -> Iterator[None]:
     """Report a file that began like another tool's and then departed from that tool's layout."""
     try:
         yield
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise EvalnbError(
-            f"{where} looks like {kind}, but a part is missing or has another shape ({describe_error(error)}). "
+            f"{where} looks like another evaluation tool's file, but a part is missing or has another shape ({describe_error(error)}). "
             "Export it again, or save it as a table with a row a case."
         ) from None

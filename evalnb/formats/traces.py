@@ -7,7 +7,7 @@ from evalnb.formats.datasets import announce, dataset_of
 from evalnb.formats.documents import ReadOptions
 from evalnb.formats.entries import Entry, by_variant, distinct_cases, read_entries, trial_numbers
 from evalnb.formats.fields import Columns, option
-from evalnb.formats.files import Source, path_of, read_table
+from evalnb.formats.files import Source, path_of, read_table, split_variant
 from evalnb.formats.layout import lay_out
 from evalnb.formats.table import some
 from evalnb.records import Answer, Cases, EvalnbError, did_you_mean
@@ -19,10 +19,11 @@ def load_traces(
     source: Source, *, columns: Columns | None = None, sheet: str | None = None, variant: str | None = None
 ) -> tuple[Cases, list[Answer]]:
     """The cases of a file and the answers in it. A case that has no answer gets an error in its place."""
+    source, marked = split_variant(source)
     table = read_table(source, ReadOptions(columns or {}, sheet))
     mapping = lay_out(table, columns or {}, "traces")
-    variants = by_variant(read_entries(table, mapping, "traces", used=["scores"]), mapping.get("variant"))
-    entries = variants[choose_variant(variants, variant, table.where)]
+    variants = by_variant(read_entries(table, mapping, "traces", used=["scores", "__scores"]), mapping.get("variant"))
+    entries = variants[choose_variant(variants, variant or marked, table.where)]
     if not any(entry.trace or entry.error for entry in entries):
         raise EvalnbError(
             f"{table.where} has no answers to grade. Name their column, as in {option('output', 'NAME')}; "

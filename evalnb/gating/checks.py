@@ -10,8 +10,10 @@ import msgspec
 from evalnb.analysis.comparison import Comparison
 from evalnb.analysis.deltas import difference
 from evalnb.analysis.verdicts import FailingCase, Rule
+from evalnb.gating.case_test import CaseTest
+from evalnb.gating.mean_test import MeanTest
 from evalnb.gating.noise import CaseTrials
-from evalnb.gating.sequential import CaseTest, Finding, MeanTest, Plan, State
+from evalnb.gating.sequential import Finding, Plan, State
 from evalnb.records import MEASURES
 from evalnb.runs.run import Run
 from evalnb.runs.table import mean, quantile
@@ -176,8 +178,11 @@ class _Scope:
         gaps = [] if fill is None else self.gaps
         if self.rule.metric == "latency":
             return self._assess_slowest(start + self.limit, crossed, [(case, fill or 0.0) for case in gaps])
-        fixed = [self.sign * ((start if self.is_floor else self.before[case]) - (fill or 0.0)) for case in gaps]
-        return self._mean_test.assess(self.plan, limit=self.limit, crossed=crossed, fixed=fixed)
+        assumed = [self.sign * ((start if self.is_floor else self.before[case]) - (fill or 0.0)) for case in gaps]
+        seen = self.info.scale or [*self.after.values(), *self.before.values(), start]
+        span, floor = max(seen) - min(seen), self.sign * start if self.is_floor else None
+        test = MeanTest(self._shared_trials, self.plan, span=span, limit=self.limit, floor=floor, assumed=assumed)
+        return test.assess(crossed=crossed)
 
     def _assess_slowest(self, bar: float, crossed: bool, fills: Sequence[tuple[str, float]]) -> Finding:
         """A percentile is past a bar when too many answers are, so that share is what gets tested."""
@@ -187,9 +192,9 @@ class _Scope:
             CaseTrials(*([-float(-value > bar) for value in side] for side in (case.before, case.after)), case.attempts)
             for case in self._shared_trials
         ]
-        fixed = [(fill > bar) - (SLOWEST if self.is_floor else float(self.before[case] > bar)) for case, fill in fills]
-        test = MeanTest(cases, span=1.0, floor=-SLOWEST if self.is_floor else None)
-        return Finding(test.assess(self.plan, limit=0.0, crossed=True, fixed=fixed).state)
+        assumed = [(fill > bar) - (SLOWEST if self.is_floor else self.before[case] > bar) for case, fill in fills]
+        test = MeanTest(cases, self.plan, span=1.0, floor=-SLOWEST if self.is_floor else None, assumed=assumed)
+        return Finding(test.assess(crossed=True).state)
 
     @cached_property
     def _look(self) -> int:
@@ -200,12 +205,6 @@ class _Scope:
     @cached_property
     def _shared_trials(self) -> list[CaseTrials]:
         return [self._trials(case, self._look) for case in self.scored]
-
-    @cached_property
-    def _mean_test(self) -> MeanTest:
-        seen = self.info.scale or [*self.after.values(), *self.before.values(), *[self.rule.limit] * self.is_floor]
-        floor = self.sign * self.rule.limit if self.is_floor else None
-        return MeanTest(self._shared_trials, span=max(seen) - min(seen), floor=floor)
 
     def _trials(self, case: str, first: int | None = None) -> CaseTrials:
         outcomes = self.table.outcomes[case][:first]
@@ -225,7 +224,7 @@ class _Scope:
     def check_cases(self) -> Check:
         """A limit on how far any one case may move."""
         crossed = dict.fromkeys(c for c in self._pulling_down() if self._is_past(self.before[c], self.after[c]))
-        states, visible = self._case_states(crossed)
+        states, wanted, visible = self._case_states(crossed)
         unknown = [case for case in self.gaps if self._is_past(self.before[case], self.worst)]
         found = {*states.values(), *["gaps"] * bool(unknown)}
         order: tuple[State | Literal["gaps"], ...] = ("clear", "open", "gaps", "errors", "thin", "noise")
@@ -240,16 +239,19 @@ class _Scope:
             gaps=unknown if state == "gaps" else self.gaps,
             crossed=bool(crossed),
             cases=self._failing(cases),
-            wanted={c: self.plan.next_look(len(outcomes[c])) for c, each in states.items() if each == "open"},
+            wanted={case: self.plan.next_look(len(outcomes[case])) for case in wanted},
             visible_drop=visible,
             higher_is_better=self.info.higher_is_better,
         )
 
-    def _case_states(self, crossed: dict[str, None]) -> tuple[dict[str, State], float | None]:
+    def _case_states(self, crossed: dict[str, None]) -> tuple[dict[str, State], list[str], float | None]:
+        """Each case's state, the cases to draw for, and the smallest drop that would have shown."""
         if self.plan.is_last(1) and all(len(self.table.outcomes[case]) == 1 for case in self.scored):
-            return dict.fromkeys(crossed, "clear"), None
+            return dict.fromkeys(crossed, "clear"), [], None
         test = CaseTest({case: self._trials(case) for case in self.scored}, self.plan, limit=self.limit)
-        return {case: test.assess(case, crossed=case in crossed) for case in self.scored}, test.visible_drop()
+        states = {case: test.assess(case, crossed=case in crossed) for case in self.scored}
+        doubtful = [case for case, state in states.items() if state == "open"]
+        return states, doubtful and [*doubtful, *test.counterweights()], test.visible_drop()
 
     def _failing(self, cases: Iterable[str]) -> list[FailingCase]:
         return [FailingCase(case, self.before.get(case), self.after.get(case), self.deltas.get(case)) for case in cases]

@@ -32,6 +32,11 @@ class Noise(msgspec.Struct, frozen=True, gc=False):
         return t_critical(chance, max(1, math.floor(self.freedom + 1e-9))) * math.sqrt(self.variance * weight)
 
 
+def mostly_errors(cases: Sequence[CaseTrials]) -> bool:
+    """Whether half or more of the candidate's trials have no score."""
+    return 2 * sum(len(case.after) for case in cases) <= sum(case.attempts for case in cases)
+
+
 def squares(values: Sequence[float]) -> float:
     """The sum of squared distances from the mean."""
     return math.dist(values, [mean(values)] * len(values)) ** 2 if len(values) > 1 else 0.0

@@ -88,7 +88,8 @@ def _imported(reference: str, options: dict[str, Any]) -> Metric:
         own = {option: getattr(found, option) for option in _FUNCTION_OPTIONS}
         made = FunctionMetric(found.function, **own | options)
     elif callable(found):
-        made = FunctionMetric(found, **{"name": reference.partition(":")[2]} | options)
+        own = {"name": reference.partition(":")[2]}
+        made = FunctionMetric(found, **own | options)
     else:
         raise EvalnbError(f"Metric {reference!r} must be a function of (case, trace), not {found!r:.100}.")
     made.spec = {"metric": reference, **options} if options else reference

@@ -35,6 +35,11 @@ class Grader:
             spec = metric.importable_spec()
         return MetricInfo(metric.name, metric.scale, metric.higher_is_better, pin, spec)
 
+    async def prepare(self) -> None:
+        """Get the judge ready, so that a missing key stops the run before any answer is paid for."""
+        if self._judge:
+            await self._judge.prepare()
+
     async def grade(
         self, case: Case, trace: Trace, trial: int, names: Iterable[str], emit: Callable[[Score], object]
     ) -> None:

@@ -77,6 +77,11 @@ class Judge:
     def __repr__(self) -> str:
         return f"Judge({self.name!r})"
 
+    async def prepare(self) -> None:
+        """Load what calls need, and raise RunStopped if a key is missing. It sends nothing."""
+        if self._chat:
+            await self._chat.prepare()
+
     async def ask(self, question: Question, trial: int) -> Ruling:
         """The judge's ruling, from the cache if this trial has asked the same before. Errors are never cached."""
         from evalnb.models.session import current_session
@@ -85,7 +90,7 @@ class Judge:
         assert chat is not None
         if cache is None:
             return await _ask_live(chat, question)
-        key = fingerprint((self.name, chat.url, self.settings, question, trial))
+        key = fingerprint((question, trial))  # the cache adds the model, its URL and its settings
         if entry := cache.get(key, chat):
             return Ruling(entry.value["reply"], entry.value["repaired"], model=entry.model, cached=True)
         ruling = await _ask_live(chat, question)

@@ -13,7 +13,10 @@ import site
 import sys
 import sysconfig
 import types
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from importlib.util import find_spec, resolve_name
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -21,7 +24,7 @@ import msgspec
 
 from evalnb.metrics.judge import Judge
 from evalnb.metrics.metric import FunctionMetric, Metric
-from evalnb.metrics.source import changed_parts, code_text, names_used
+from evalnb.metrics.source import changed_parts, code_text, modules_imported, names_used
 from evalnb.project.root import portable, project_root
 from evalnb.project.secrets import Masker
 from evalnb.records import fingerprint
@@ -35,7 +38,8 @@ def code_fingerprint(function: Callable[..., Any]) -> str:
     # One function may read what a later one changes, so the first walk only finds the changing state.
     walk = _Walk(function)
     walk.describe(function)
-    return fingerprint(walk.again().describe(function))
+    walk.forget_descriptions()
+    return fingerprint(walk.describe(function))
 
 
 @functools.cache
@@ -60,9 +64,8 @@ class _Walk:
         self._open: list[int] = []
         self._described: dict[int, str] = {}
 
-    def again(self) -> "_Walk":
-        self._described = {}
-        return self
+    def forget_descriptions(self) -> None:
+        self._described.clear()
 
     def _is_users(self, value: Any) -> bool:
         package = _package(value)
@@ -88,12 +91,12 @@ class _Walk:
             self._open.pop()
 
     def _describe_object(self, value: Any, attributes: frozenset[str]) -> Any:
-        if isinstance(value, list | tuple):
+        if isinstance(value, list | tuple | deque):
             return ["list", *(self.describe(item, attributes) for item in value)]
         if isinstance(value, set | frozenset):
             return ["set", *sorted(fingerprint(self.describe(item)) for item in value)]
         if isinstance(value, dict | types.MappingProxyType):
-            return self._parts(value, iter(value.items()), attributes)
+            return sorted(map(fingerprint, self._parts(value, value.items(), attributes)))
         if isinstance(value, types.ModuleType):
             used = sorted(attributes & vars(value).keys()) if self._is_users(value) else []
             return self._parts(value, ((name, vars(value)[name]) for name in used), attributes) or value.__name__
@@ -103,7 +106,7 @@ class _Walk:
             return [self.describe(part, attributes) for part in wrapped]
         return [self._once(type(value)), self._contents(value, attributes)]
 
-    def _parts(self, owner: Any, parts: Iterator[tuple[Any, Any]], attributes: frozenset[str]) -> list[Any]:
+    def _parts(self, owner: Any, parts: Iterable[tuple[Any, Any]], attributes: frozenset[str]) -> list[Any]:
         return [
             [self.describe(key), self.describe(part, attributes)]
             for key, part in list(parts)
@@ -132,7 +135,8 @@ class _Walk:
             if not name.startswith("__") and (id(_holder(function, name)), name) not in self._state
         ]
         defaults = [self.describe(value, attributes) for value in _defaults(function).values()]
-        return [code_text(code), used, defaults]
+        imported = [self.describe(module, attributes) for module in _own_imports(function, attributes)]
+        return [code_text(code), used, defaults, imported]
 
     def _note_state(self, function: types.FunctionType, scope: dict[str, Any]) -> None:
         code = function.__code__
@@ -142,12 +146,15 @@ class _Walk:
             elif code.co_argcount and name == code.co_varnames[0] == "self":
                 if code.co_name not in ("__init__", "__post_init__"):
                     self._own_attributes.add(part)
-            elif (owners := scope | _defaults(function)).get(name) is not None:
-                self._state.add((id(owners[name]), part))
+            else:
+                # The `add` or `update` of a user's module or object is only a function, and is walked like any.
+                owner = (scope | _defaults(function)).get(name)
+                if part or isinstance(owner, list | dict | set | deque):
+                    self._state.add((id(owner), part))
 
     def _class(self, kind: type) -> Any:
         members = sorted((name, member) for name, member in vars(kind).items() if _belongs_to_definition(name, member))
-        return [self._parts(kind, iter(members), frozenset()), [self._once(base) for base in kind.__bases__]]
+        return [self._parts(kind, members, frozenset()), [self._once(base) for base in kind.__bases__]]
 
     def _contents(self, value: Any, attributes: frozenset[str]) -> Any:
         """What an instance holds. Of a library's object, only what it publishes as its value."""
@@ -155,8 +162,20 @@ class _Walk:
             return portable(Path(value)) if value.is_absolute() else value.as_posix()
         if self._is_users(type(value)) or isinstance(value, types.SimpleNamespace | msgspec.Struct):
             kept = [(name, part) for name, part in _fields(value) if name not in self._own_attributes]
-            return self._parts(value, iter(kept), attributes)
+            return self._parts(value, kept, attributes)
         return self.describe(_published_value(value))
+
+
+def _own_imports(function: types.FunctionType, attributes: frozenset[str]) -> Iterator[types.ModuleType]:
+    """The user's modules that a function imports in its body. They are loaded now, as its first call would."""
+    for name in sorted(modules_imported(function.__code__)):
+        with suppress(Exception):  # the call itself will report it
+            full = resolve_name(name, function.__globals__.get("__package__"))
+            top = find_spec(full.partition(".")[0])
+            place = top and (top.origin or next(iter(top.submodule_search_locations or ()), None))
+            if place and Path(place).is_absolute() and not place.startswith(_library_folders()):
+                __import__(full, fromlist=sorted(attributes))
+                yield sys.modules[full]
 
 
 def _scope(function: types.FunctionType) -> dict[str, Any]:

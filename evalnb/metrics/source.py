@@ -31,7 +31,16 @@ def names_used(code: CodeType) -> tuple[set[str], frozenset[str]]:
     """The outside variables that the code reads, and the attribute names that it uses."""
     steps = [step for part in _with_nested(code) for step in dis.get_instructions(part)]
     variables = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
-    return variables | set(code.co_freevars), frozenset(s.argval for s in steps if s.opname in _ATTRIBUTE_LOADS)
+    attributes = frozenset(step.argval for step in steps if step.opname in {*_ATTRIBUTE_LOADS, "IMPORT_FROM"})
+    return variables | set(code.co_freevars), attributes
+
+
+def modules_imported(code: CodeType) -> set[str]:
+    """The modules that the code imports as it runs, with the leading dots of a relative import."""
+    steps = [step for part in _with_nested(code) for step in dis.get_instructions(part)]
+    steps = [step for step in steps if step.opname not in _SCAFFOLDING]
+    imports = [(level, step) for level, step in zip(steps, steps[2:], strict=False) if step.opname == "IMPORT_NAME"]
+    return {"." * level.argval + step.argval for level, step in imports}
 
 
 def changed_parts(code: CodeType) -> Iterator[tuple[str, str | None, bool]]:
@@ -72,9 +81,9 @@ def code_text(code: CodeType) -> Any:
     running = _behaviour(code)
     tree, compiled = _parsed("".join(linecache.getlines(code.co_filename)))
     for candidate in compiled:
-        if candidate.co_name == code.co_name and _behaviour(candidate) == running:
-            if node := _node_of(candidate, tree):
-                return [isinstance(node, ast.AsyncFunctionDef), _plain(node.args), _plain(node.body)]
+        same = candidate.co_name == code.co_name and _behaviour(candidate) == running
+        if same and (node := _node_of(candidate, tree)):
+            return [isinstance(node, ast.AsyncFunctionDef), _plain(node.args), _plain(node.body)]
     return running
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from time import perf_counter
 from typing import Any
 from urllib.parse import quote
 
@@ -10,7 +9,7 @@ from evalnb.models.calls import DEFAULT_TIMEOUT
 from evalnb.models.dialect import Json
 from evalnb.models.endpoint import HttpSystem
 from evalnb.models.failures import CallFailed, Failure, excerpt
-from evalnb.models.meter import record_call
+from evalnb.models.meter import Call
 from evalnb.models.prices import PriceList
 from evalnb.models.providers import Address
 from evalnb.models.reply import Reply, content_text, decode_json
@@ -49,13 +48,12 @@ class AdkAgent(HttpSystem):
 
     async def _answer(self, session: Session, case: Case) -> Trace:
         session.budget.check()
-        events = await self._call(session, lambda: self._converse(session, case), perf_counter())
-        began = perf_counter()
+        events = await self._call(session, lambda: self._converse(session, case))
         for event in events:
             if tokens := event.get("usageMetadata"):
-                reply = _priced(session, event.get("modelVersion"), tokens)
-                session.budget.charge(reply.model or self.app, reply)
-                record_call(began, 0, reply)
+                with Call() as call:
+                    call.reply = _priced(session, event.get("modelVersion"), tokens)
+                session.budget.charge(call.reply.model or self.app, call.reply)
         return _trace(events)
 
     async def _converse(self, session: Session, case: Case) -> list[Json]:

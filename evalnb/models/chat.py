@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
-from time import perf_counter
 from typing import Any
 
 import msgspec
@@ -10,7 +9,7 @@ import msgspec
 from evalnb.models.calls import DEFAULT_TIMEOUT, Limits
 from evalnb.models.dialect import Dialect, Json, Question, is_about_format
 from evalnb.models.failures import CallFailed, Failure, Kind
-from evalnb.models.meter import current_meter, record_call
+from evalnb.models.meter import Call, current_meter
 from evalnb.models.prices import PriceList
 from evalnb.models.providers import Address, checked_url, public_url, split_name
 from evalnb.models.reply import Reply, filtered_reply, read_reply
@@ -83,28 +82,27 @@ class Chat:
         return session.keep((self.address, self.limits), lambda: _Line(self, session))
 
     async def _live(self, session: Session, question: Question) -> Reply:
-        began = perf_counter()
-        reply = None
-        line = self._line(session)
-        await session.budget.admit(self.name)
-        try:
-            reply = await line.ask(question)
+        with Call() as call:
+            line = self._line(session)
+            await session.budget.admit(self.name)
+            try:
+                reply = call.reply = await line.ask(question)
+            finally:
+                session.budget.settle(self.name, call.reply)
+            call.seconds = reply.seconds or 0
             if session.cache:
                 session.cache.note_model(self, reply.model)
             return reply
-        finally:
-            session.budget.settle(self.name, reply)
-            record_call(began, (reply.seconds if reply else None) or 0, reply)
 
     async def _cached(self, session: Session, question: Question) -> Reply:
         if session.cache is None:
             return await self._live(session, question)
-        began, meter, asked = perf_counter(), current_meter(), fingerprint((self.name, question))
+        meter, asked = current_meter(), fingerprint((self.name, question))
         key = f"reply:{asked}:{meter.trial}:{meter.repeats(asked)}" if meter else f"reply:{asked}"
-        if entry := session.cache.get(key, self):
-            reply = msgspec.convert(entry.value, Reply)
-            record_call(began, 0, reply, reused=True)
-            return reply
+        with Call() as call:
+            if entry := session.cache.get(key, self):
+                call.reply, call.reused = msgspec.convert(entry.value, Reply), True
+                return call.reply
         reply = await self._live(session, question)
         if reply.finish_reason != "refusal" and (reply.text or reply.tool_calls):
             session.cache.put(key, self, reply, reply.model)

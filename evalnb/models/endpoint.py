@@ -2,13 +2,12 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
-from time import perf_counter
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
 
 from evalnb.models.calls import DEFAULT_TIMEOUT, Limits
 from evalnb.models.failures import CallFailed, Failure, Kind, excerpt
-from evalnb.models.meter import record_call
+from evalnb.models.meter import Call
 from evalnb.models.providers import checked_url, public_url
 from evalnb.models.reply import decode_json
 from evalnb.models.session import Session
@@ -43,7 +42,7 @@ class HttpSystem(System):
         url = parts._replace(path=parts.path.rstrip("/") + path).geturl() if path else self.url
         return session.keep((url, *self.headers.items()), lambda: Target(url, self.headers))
 
-    async def _call(self, session: Session, work: Callable[[], Awaitable[T]], began: float) -> T:
+    async def _call(self, session: Session, work: Callable[[], Awaitable[T]]) -> T:
         async def attempt() -> T:
             try:
                 return await work()
@@ -53,11 +52,12 @@ class HttpSystem(System):
                 raise
 
         make = partial(session.caller, type(self).__name__, self.url, self.limits, "the headers")
-        try:
-            result, seconds = await session.keep((self.url, self.limits), make).call(attempt)
-        except Failure as failure:
-            raise CallFailed(str(failure)) from None
-        record_call(began, seconds)
+        with Call() as call:
+            self._target(session)  # loads the HTTP library, which is not the application's latency
+            try:
+                result, call.seconds = await session.keep((self.url, self.limits), make).call(attempt)
+            except Failure as failure:
+                raise CallFailed(str(failure)) from None
         return result
 
 
@@ -89,9 +89,8 @@ class Endpoint(HttpSystem):
         return {"endpoint": urlsplit(self.url).path or "/"}
 
     async def _answer(self, session: Session, case: Case) -> Trace:
-        began = perf_counter()
         payload = self.request(case) if self.request else {"input": case.input, "history": case.history}
-        body = await self._call(session, partial(session.client.send, self._target(session), payload), began)
+        body = await self._call(session, lambda: session.client.send(self._target(session), payload))
         answer = (self.response or _usual_answer)(_parsed(body))
         return answer if isinstance(answer, Trace) else Trace(answer)
 

@@ -1,11 +1,10 @@
 """What the built-in systems have in common."""
 
 from abc import ABC, abstractmethod
-from time import perf_counter
 from typing import Any
 
 from evalnb.models.background import run_blocking
-from evalnb.models.meter import Meter, record_call
+from evalnb.models.meter import Call, Meter
 from evalnb.models.session import Session, in_session
 from evalnb.records import Case, EvalnbError, Trace
 
@@ -15,10 +14,10 @@ class System(ABC):
 
     def __call__(self, case: Case | str) -> Trace:
         """Answer a case or a question, and wait for it."""
-        began = perf_counter()
+        waiting = Call()
 
         async def once_the_loop_is_free() -> Trace:
-            record_call(began, 0)
+            waiting.end()
             return await self.answer(case)
 
         return run_blocking(once_the_loop_is_free())

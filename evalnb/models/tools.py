@@ -37,7 +37,7 @@ class Tool:
             and name not in getattr(function, "keywords", ())
         }
         self._types = {name: _type_of(parameter, source) for name, parameter in self._parameters.items()}
-        self.spec = {"type": "function", "function": self._describe(inspect.getdoc(source) or "")}
+        self.spec: dict[str, Any] = {"type": "function", "function": self._describe(inspect.getdoc(source) or "")}
 
     def _describe(self, docstring: str) -> dict[str, Any]:
         try:
@@ -47,6 +47,7 @@ class Tool:
         properties = dict(zip(self._types, schemas, strict=True))
         section = _PARAMETER_SECTION.search(docstring)
         for name, schema in properties.items():
+            _make_portable(schema, definitions)
             if section and (note := _note_on(name, docstring[section.start() :])):
                 schema.setdefault("description", note)
         required = [name for name, parameter in self._parameters.items() if parameter.default is parameter.empty]
@@ -98,6 +99,16 @@ def _type_of(parameter: inspect.Parameter, function: Callable[..., Any]) -> Any:
         holder = type("Holder", (), {"__annotations__": {"it": parameter.annotation}})
         return get_type_hints(holder, getattr(inspect.unwrap(function), "__globals__", {}), {}, True)["it"]
     return Any
+
+
+def _make_portable(schema: Any, definitions: dict[str, Any]) -> None:
+    """Gather definitions at the root, where references look, and give choices the type that Gemini insists on."""
+    if isinstance(schema, dict):
+        definitions.update(schema.pop("$defs", {}))
+        if isinstance(choices := schema.get("enum"), list) and all(isinstance(choice, str) for choice in choices):
+            schema.setdefault("type", "string")
+    for part in schema.values() if isinstance(schema, dict) else schema if isinstance(schema, list) else ():
+        _make_portable(part, definitions)
 
 
 def _own_schema(kind: type) -> dict[str, Any]:

@@ -36,7 +36,8 @@ class Watchdog:
             else:
                 limit.reschedule(0)
 
-        limit, timer = asyncio.timeout(None), loop.call_later(seconds, check)
+        limit = asyncio.timeout(None)
+        timer = loop.call_later(seconds, check)
         self._flights[limit] = caller
         try:
             async with limit:

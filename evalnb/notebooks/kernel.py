@@ -22,6 +22,8 @@ POSIX = os.name == "posix"
 LONGEST_SOCKET_FOLDER = 60
 """A socket's whole path may have about 100 bytes."""
 
+_running: set["Kernel"] = set()
+
 
 class _CallersInterpreter(KernelSpecManager):
     """An installed kernel called `python3` may belong to another environment."""
@@ -62,17 +64,34 @@ class Kernel:
                     f"Cannot start a kernel: {error.strerror}. If a parameter is very long, pass a file's path instead."
                 ) from None
         self._group: int | None = getattr(self.manager.provisioner, "pgid", None)
+        self._process: subprocess.Popen[bytes] = getattr(self.manager.provisioner, "process")  # noqa: B009
+        _running.add(self)
 
     def last_words(self) -> str:
         """The end of what the process wrote outside any cell, such as a crash's message."""
         lines = Masker().text(self._log.read_text(encoding="utf-8", errors="replace")).strip().splitlines()
         return "\n".join(lines[-5:])
 
+    def interrupt(self, *, kill: bool) -> None:
+        """Stop the busy cell, from any thread."""
+        if kill:
+            self._process.kill()
+        else:
+            run_sync(self.manager.interrupt_kernel)()
+
     def stop(self) -> None:
         """Interrupt a busy cell, so that its run is closed properly, and end the kernel with all that it started."""
+        _running.discard(self)
         try:
             run_sync(self.manager.shutdown_kernel)()
         finally:
             if self._group and sys.platform != "win32":
                 with suppress(OSError):
                     os.killpg(self._group, signal.SIGKILL)
+
+
+def interrupt_all(*, kill: bool) -> None:
+    """Pass an interrupt on to the kernels that other threads wait for: Ctrl-C reaches only the main thread."""
+    for kernel in list(_running):
+        with suppress(RuntimeError):  # it has just ended
+            kernel.interrupt(kill=kill)

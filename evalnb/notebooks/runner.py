@@ -3,7 +3,8 @@
 import os
 import platform
 import sys
-from collections.abc import Mapping
+import threading
+from collections.abc import Generator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from evalnb.analysis import verdicts
 from evalnb.notebooks.parameters import Notebook, read_notebook
 from evalnb.project.launch import Event, Launch
 from evalnb.project.root import experiments_folder, ignored_folder, portable, shown
@@ -24,10 +26,22 @@ if TYPE_CHECKING:
 
 EXECUTED = "executed"
 """The folder, beside the runs, for executed notebooks that made no run."""
-NOT_TRIED = ("name", "baseline", "rules")
-"""Parameters that say how a run is filed or gated, and so are no difference between two runs."""
+NOT_TRIED = ("name", "suite", "trials", "judge", "baseline", "rules")
+"""Parameters that say how a system is measured, and so are no difference between two systems."""
 WORST_FIRST = ("block", "undecided", "warn", "pass")
-EXIT_CODES = {"block": 1, "undecided": 2}
+
+_drawing = threading.Lock()
+"""matplotlib's style is global, and a sweep's notebooks end on threads."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """The arguments of one `run_notebook`."""
+
+    path: Path
+    parameters: dict[str, Any]
+    launch: Launch
+    timeout: float | None
 
 
 @dataclass(frozen=True)
@@ -42,6 +56,8 @@ class Execution:
     """Why it is broken. A verdict that stops the notebook is no error."""
     notebook: Path
     """The executed copy."""
+    first_run: bool = False
+    """Undecided only for want of a baseline, which the notebook accepted by not enforcing that verdict."""
 
     @property
     def run(self) -> Run | None:
@@ -62,7 +78,11 @@ class Execution:
     @property
     def exit_code(self) -> int:
         """1 for a block, 2 where it is undecided or broken, else 0."""
-        return 2 if self.error else EXIT_CODES.get(self.status or "", 0)
+        return 2 if self.error else 0 if self.first_run else verdicts.EXIT_CODES[self.status or "pass"]
+
+
+Outcomes = Generator[tuple[int, Execution | str], None, None]
+"""Of several jobs as they finish: the position, and the execution or why there is none."""
 
 
 def run_notebook(
@@ -98,7 +118,7 @@ def run_notebook(
                 copy = _keep_with_runs(text, events) or _keep_alone(text, notebook)
     runs, gated = ([Run(folder) for folder in _folders(events, gated=wanted)] for wanted in (False, True))
     problems = [_problem(failure, runs, gated), *map(_write_report, runs)]
-    return Execution(runs, gated, next(filter(None, problems), None), copy)
+    return Execution(runs, gated, next(filter(None, problems), None), copy, not failure and _await_baseline(gated))
 
 
 def _for_kernel(launch: Launch, notebook: Notebook, values: Mapping[str, Any], *, log: Path) -> Launch:
@@ -124,27 +144,38 @@ def _keep_with_runs(text: str, events: list[Event]) -> Path | None:
     return copies[-1] if copies else None
 
 
+def stamped(name: str) -> str:
+    """A name that sorts by time and is never made twice."""
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{name}-{os.urandom(3).hex()}"
+
+
 def _keep_alone(text: str, notebook: Notebook) -> Path:
-    name = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{notebook.path.stem}-{os.urandom(3).hex()}.ipynb"
-    copy = ignored_folder(experiments_folder() / EXECUTED) / name
+    copy = ignored_folder(experiments_folder() / EXECUTED) / f"{stamped(notebook.path.stem)}.ipynb"
     write_text(copy, text)
     return copy
 
 
 def _problem(failure: "Failure | None", runs: list[Run], gated: list[Run]) -> str | None:
     """What is wrong besides the verdict. Only stored records count: a cell can claim anything."""
-    verdicts = [run.record.verdict for run in gated]
+    statuses = [run.record.verdict for run in gated]
     if failure and failure.exit_zero:
-        if not any(verdicts):
+        if not any(statuses):
             return f"{failure.message}. The notebook left before any verdict, so nothing was decided."
-    elif failure and not (failure.exception == "GateFailed" and EXIT_CODES.keys() & verdicts):
+    elif failure and not (failure.exception == "GateFailed" and {"block", "undecided"} & set(statuses)):
         return failure.message
     for run in runs:
         if run.record.status != "complete":
             return f"Run {run.id} is incomplete. {run.record.message or 'Run the notebook again to resume it.'}"
-    if None in verdicts:
-        return f"Run {gated[verdicts.index(None)].id} changed after it was gated. Gate it again in a later cell."
+        if run.record.verdict is None and not any(run.summary_of(metric).scored for metric in run.metrics):
+            return f"Run {run.id} has no scores. See why with `evalnb show {run.id}`."
+    if None in statuses:
+        return f"Run {gated[statuses.index(None)].id} changed after it was gated. Gate it again in a later cell."
     return None
+
+
+def _await_baseline(gated: list[Run]) -> bool:
+    failed = [verdict for run in gated if (verdict := verdicts.stored_verdict(run)) and verdict.exit_code]
+    return bool(failed) and all(verdict.needs_baseline for verdict in failed)
 
 
 def _write_report(run: Run) -> str | None:
@@ -152,7 +183,8 @@ def _write_report(run: Run) -> str | None:
     from evalnb.views.report import save
 
     try:
-        save(stored_verdict(run) or run, run.folder / REPORT)
+        with _drawing:
+            save(stored_verdict(run) or run, run.folder / REPORT)
     except EvalnbError as error:
         return f"No report for {shown(run.folder)}: {error}"
     return None

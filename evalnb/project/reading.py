@@ -1,5 +1,6 @@
 """Reading the text and YAML files that people write."""
 
+import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -22,11 +23,6 @@ _WORDS = {"true": True, "false": False, ".nan": float("nan"), ".inf": float("inf
 _NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]{0,30})(\.[0-9]*)?|(\.[0-9]+))([eE][-+]?[0-9]+)?")
 
 
-def encoding_of(path: Path) -> str:
-    """The encoding that a user's file was saved in."""
-    return "utf-8-sig"
-
-
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Refuse what is not a file of a sensible size, and report a failure to read it."""
@@ -42,17 +38,10 @@ def reading(path: Path) -> Iterator[None]:
         raise EvalnbError(f"{shown(path)} is not text in one encoding ({error}). Save it as UTF-8.") from None
 
 
-@contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
-    """A user's file as a stream of text."""
-    with reading(path), path.open(encoding=encoding_of(path)) as stream:
-        yield stream
-
-
 def read_text(path: Path) -> str:
-    """A user's file as text."""
-    with open_text(path) as stream:
-        return stream.read()
+    """A user's settings file as text, from UTF-8 or UTF-16."""
+    with reading(path):
+        return path.read_text(encoding=json.detect_encoding(path.read_bytes()))
 
 
 def too_deep(where: str) -> EvalnbError:

@@ -133,7 +133,8 @@ class Cases(Sequence[Case]):
         """Some of these cases, still naming their dataset and suite."""
         chosen = list(cases)
         origin = {key: value for key, value in vars(self).items() if not key.startswith("_")}
-        return Cases(chosen, **origin | {"partial": self.partial or len(chosen) < len(self)})
+        origin["partial"] = self.partial or len(chosen) < len(self)
+        return Cases(chosen, **origin)
 
     def to_frame(self) -> "pd.DataFrame":
         """A row a case."""

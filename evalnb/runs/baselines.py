@@ -70,7 +70,7 @@ def promoted_run(promotion: Promotion, *, store: Path | None = None) -> Run:
     if not (folder / RECORD).is_file():
         raise EvalnbError(
             f"The baseline of suite {promotion.suite} is {shown(folder)}, which is not there. "
-            "Restore or commit that folder, or promote another run."
+            "Restore or commit that folder, fetch it with `evalnb ci pull`, or promote another run."
         )
     return Run(folder)
 

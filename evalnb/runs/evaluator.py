@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -79,6 +79,12 @@ class Evaluator:
         ]
         with self._confirming(max_cost) as cap:
             self._pass(iter(jobs), len(jobs), "confirming", cache=False, max_cost=cap)
+
+    def regrade(self, other: Run) -> Run:
+        """Grade another run's answers into a new run, with this run's very metrics and judge."""
+        from evalnb.runs.regrading import regrade_like
+
+        return regrade_like(other, self._grader, self._run.metrics, replace(self._options, cache=False, client=None))
 
     @contextmanager
     def _confirming(self, max_cost: float | None) -> Iterator[float | None]:

@@ -1,17 +1,24 @@
 """Storing results that were graded elsewhere as runs."""
 
 import os
+import shutil
+import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from hashlib import file_digest
 from typing import TypedDict, Unpack
 
+from evalnb import __version__
 from evalnb.formats.datasets import announce
-from evalnb.formats.documents import ReadOptions
+from evalnb.formats.documents import DATA_SUFFIXES, ReadOptions
 from evalnb.formats.fields import Columns
-from evalnb.formats.files import Source
+from evalnb.formats.files import Source, split_variant
 from evalnb.formats.results import Results, ResultsFile
 from evalnb.formats.scales import Meanings, Scale
 from evalnb.formats.traces import choose_variant
-from evalnb.project.root import resolve
+from evalnb.project.reading import reading
+from evalnb.project.root import cache_folder, ignored_folder, portable, project_root, resolve
+from evalnb.records import EvalnbError, fingerprint
 from evalnb.runs.lookup import RunLike, load_run
 from evalnb.runs.record import RECORD, WHOLE_DATASET
 from evalnb.runs.run import Run
@@ -39,11 +46,34 @@ def import_run(
     **options: Unpack[FileOptions],
 ) -> Run:
     """Store a file or DataFrame of scores as a run. `variant` chooses where it holds several systems."""
+    source, marked = split_variant(source)
     file = _read(source, options)
-    chosen = choose_variant(file.variants, variant, file.where)
+    chosen = choose_variant(file.variants, variant or marked, file.where)
     results = file.results(chosen)
     announce(results.cases)
-    return _store(results, name or chosen or results.cases.name or "imported", suite)
+    return _store(results, name or _default_name(results, chosen, len(file.variants)), suite)
+
+
+def import_runs(
+    source: Source, *, name: str | None = None, suite: str | None = None, **options: Unpack[FileOptions]
+) -> Runs:
+    """Store a run for each system in a file, in the file's order. `name` goes before each system's own."""
+    source, marked = split_variant(source)
+    if marked is not None:
+        return Runs([import_run(source, name=name, variant=marked, suite=suite, **options)])
+    file = _read(source, options)
+    found = {variant: file.results(variant) for variant in file.variants}  # so that a fault in one stores none
+    announce(next(iter(found.values())).cases)
+    runs = Runs()
+    for variant, results in found.items():
+        own = _default_name(results, variant, len(found))
+        runs.append(_store(results, f"{name}-{own}" if name and len(found) > 1 else name or own, suite))
+    return runs
+
+
+def _default_name(results: Results, variant: str | None, variants: int) -> str:
+    """Two files of one model are told apart by their names, and the systems of one file by theirs."""
+    return (variant if variants > 1 else results.cases.name or variant) or "imported"
 
 
 def _read(source: Source, options: FileOptions) -> ResultsFile:
@@ -66,7 +96,48 @@ def _store(results: Results, name: str, suite: str | None) -> Run:
 
 
 def open_run(run: RunLike, *, suite: str | None = None, **options: Unpack[FileOptions]) -> Run:
-    """A run, a stored run by its reference, or a file of results."""
-    if not isinstance(run, Run) and os.path.isfile(path := resolve(run)) and path.name != RECORD:
-        return import_run(path, suite=suite, **options)
-    return load_run(run, suite=suite)
+    """A run, a stored run by its reference, or a file of results, as `FILE` or `FILE#variant`.
+
+    A file's run is kept among the caches, so that looking at it does not make it the project's latest run.
+    """
+    if isinstance(run, Run):
+        return run
+    source, variant = split_variant(run)
+    path = resolve(source)
+    if path.name == RECORD or not os.path.isfile(path):  # noqa: PTH113 (never raises)
+        try:
+            return load_run(run, suite=suite)
+        except EvalnbError:
+            if path.suffix.lower() not in DATA_SUFFIXES:
+                raise
+    name = _distinct_name(path) + (f"#{variant}" if variant else "")
+    with reading(path), path.open("rb") as file:
+        content = file_digest(file, "sha256").hexdigest()
+    folder = cache_folder() / "imports" / fingerprint([content, name, suite, options, __version__])
+    if not (folder / RECORD).is_file():
+        file_of_results = _read(path, options)
+        results = file_of_results.results(choose_variant(file_of_results.variants, variant, file_of_results.where))
+        _move(_store(results, name, suite), folder)
+    opened = Run(folder)
+    for notice in opened.record.notices:
+        warnings.warn(f"{name}: {notice}", stacklevel=2)
+    return opened
+
+
+def _move(run: Run, folder: Path) -> None:
+    ignored_folder(cache_folder())
+    folder.parent.mkdir(exist_ok=True)
+    with suppress(OSError):  # another process has just stored the same
+        run.folder.rename(folder)
+    shutil.rmtree(run.folder, ignore_errors=True)
+
+
+_OPENED: dict[str, Path] = {}
+
+
+def _distinct_name(path: Path) -> str:
+    """A file's path from the project root; for one outside, its folder and name, and more only to tell two apart."""
+    if path.is_relative_to(project_root()):
+        return portable(path)
+    endings = ("/".join(path.parts[-count:]) for count in range(2, len(path.parts) + 2))
+    return next((name for name in endings if _OPENED.setdefault(name, path) == path), path.name)

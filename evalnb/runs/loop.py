@@ -42,6 +42,7 @@ class Loop:
     async def run(self, jobs: Iterator[Job], workers: int, session: AbstractAsyncContextManager[Any]) -> None:
         """Do the jobs, at most `workers` at a time."""
         async with session:
+            await self._grader.prepare()
             tasks = [asyncio.create_task(self._work(jobs)) for _ in range(workers)]
             try:
                 ended, working = await asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION)

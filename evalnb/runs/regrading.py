@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from evalnb.metrics.catalog import BUILT_IN
+from evalnb.metrics.grader import Grader
 from evalnb.metrics.judge import Judge
 from evalnb.project.config import load_config
 from evalnb.project.root import portable, resolve
 from evalnb.project.writing import write_json
 from evalnb.records import Answer, Cases, EvalnbError, MetricInfo, fingerprint
 from evalnb.runs import starting
-from evalnb.runs.evaluator import Evaluator
+from evalnb.runs.evaluator import Evaluator, Options
 from evalnb.runs.identity import stored_state
 from evalnb.runs.lookup import RunLike, load_run
 from evalnb.runs.record import RECORD, STATE, WHOLE_DATASET, DatasetInfo, SystemInfo
@@ -66,6 +67,24 @@ def grade(
         metrics = [*agents_cli_metrics(resolve(config)), *(metrics or ())]
     grader, infos = starting.choose_metrics(_with_stored_definitions(metrics, origin.metrics), judge)
     options = starting.options(concurrency, cache, max_cost, progress)
+    return _grade(origin, grader, infos, options, name=name, fresh=fresh, resume=resume)
+
+
+def regrade_like(run: Run, grader: Grader, infos: Mapping[str, MetricInfo], options: Options) -> Run:
+    """Grade a run's answers anew with a grader that is already at hand."""
+    return _grade(_of_run(run), grader, infos, options, name=None, fresh=True, resume=None)
+
+
+def _grade(
+    origin: _Origin,
+    grader: Grader,
+    infos: Mapping[str, MetricInfo],
+    options: Options,
+    *,
+    name: str | None,
+    fresh: bool,
+    resume: RunLike | None,
+) -> Run:
     state = {"answers": fingerprint([fingerprint(answer) for answer in origin.answers()])}
     plan = Plan(
         name=name or origin.name,

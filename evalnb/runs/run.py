@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 class Source(Protocol):
     """The system and metrics behind a run that `evaluate` has just returned.
 
-    Both methods bypass every cache and leave the run's tables and record up to date. They raise `RunStopped` when
+    Its methods bypass every cache and leave the run's tables and record up to date. They raise `RunStopped` when
     no further call can succeed or `max_cost`, in US dollars over all of the run's confirmation, is reached.
     """
 
@@ -32,6 +32,9 @@ class Source(Protocol):
 
     def draw(self, counts: Mapping[str, int], *, max_cost: float | None = None) -> None:
         """Append so many more trials for each named case, graded on every metric and marked as confirmation."""
+
+    def regrade(self, other: "Run") -> "Run":
+        """Grade another run's answers into a new run, with this run's very metrics and judge."""
 
 
 class AnswerKey(msgspec.Struct, frozen=True, gc=False):

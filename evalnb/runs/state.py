@@ -21,6 +21,8 @@ from typing import Any
 
 import msgspec
 
+from evalnb.models.calls import Limits
+from evalnb.models.chat import Chat
 from evalnb.project.code import is_own_file, is_own_module
 from evalnb.project.secrets import is_secret_name
 from evalnb.records import fingerprint
@@ -113,6 +115,10 @@ def _open(value: Any) -> tuple[Any, dict[str, Any], bool]:
         return "partial", {"function": value.func, "arguments": value.args, **value.keywords}, False
     if isinstance(value, staticmethod | classmethod | property):
         return "descriptor", {"function": value.fget if isinstance(value, property) else value.__func__}, False
+    if isinstance(value, Chat):  # its key, timeout and rate limit may change without changing its answers
+        return [value.name, value.url, value.settings], {}, False
+    if isinstance(value, Limits):
+        return "limits", {}, False
     if isinstance(value, ModuleType):
         return value.__name__, {}, False
     if isinstance(value, type):

@@ -65,7 +65,10 @@ def create_run(
     except OSError as error:
         raise EvalnbError(f"Cannot make {shown(folder)}: {error.strerror}. Mend that and try again.") from None
     held.enter_context(holding(folder))
-    defaults = {"suite": cases.suite or names.WHOLE_DATASET, "notices": cases.notices, "git": git_info()}
+    fields = {"suite": cases.suite or names.WHOLE_DATASET, "notices": cases.notices, **fields}
+    fields["labels"] = launch.labels | fields.get("labels", {})
+    if "git" not in fields:
+        fields["git"] = git_info()
     record = RunRecord(
         format_version=names.FORMAT_VERSION,
         id=folder.name,
@@ -75,7 +78,7 @@ def create_run(
         dataset=dataset or dataset_info(cases),
         system=system,
         packages=installed_packages(),
-        **defaults | fields | {"labels": launch.labels | fields.get("labels", {})},
+        **fields,
     )
     keys = {case.id: _key(case) for case in cases}
     write_atomically(folder / names.CASES, (_case_line(case, keys[case.id], masker) for case in cases))
@@ -280,8 +283,9 @@ def store_results(
 
     Latency and cost are taken from the traces, unless they are among `metrics`.
     """
+    fields = {"kind": "imported", "git": None, **fields}
     with ExitStack() as held:
-        run = create_run(name, cases, metrics, SystemInfo(name), held, **{"kind": "imported", "git": None} | fields)
+        run = create_run(name, cases, metrics, SystemInfo(name), held, **fields)
         recorder, answers = Recorder(run), list(answers)
         untaken = [measure for measure in MEASURES if measure not in metrics]
         with recorder.recording():

@@ -65,6 +65,7 @@ class Caller:
     async def _in_time(self, case: Case, meter: Meter, seconds: float) -> Any:
         """Call the system with a time limit that, like latency, does not count waits for a rate limit."""
         loop = asyncio.get_running_loop()
+        timer: asyncio.TimerHandle
 
         def check() -> None:
             nonlocal timer

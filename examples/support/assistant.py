@@ -5,7 +5,7 @@ from pathlib import Path
 
 import evalnb
 from examples.prompts import read_prompt
-from examples.support.retrieval import HAN, Index, chunks, sentences
+from examples.support.retrieval import Index, chunks, is_chinese, sentences
 from examples.support.tools import calculate_refund, get_order_status
 
 HERE = Path(__file__).parent
@@ -30,7 +30,8 @@ class Assistant:
         """Pass these to `evaluate`, so that a comparison can name the documents that changed."""
         if not self.files:
             raise evalnb.EvalnbError(f"{knowledge} holds no .md files. Name the knowledge base's folder.")
-        self.index = Index([passage for file in self.files for passage in chunks(file, chunk_size)])
+        passages = [passage for file in self.files for passage in chunks(file, chunk_size)]
+        self.indexes = {zh: Index([each for each in passages if is_chinese(each) == zh]) for zh in (False, True)}
         self.top_k = top_k
         self.prompt = read_prompt(HERE / "prompts", prompt)
         tools = [get_order_status, calculate_refund]
@@ -38,10 +39,14 @@ class Assistant:
             evalnb.Model(model, system=self.prompt, tools=tools, base_url=base_url, **settings) if model else None
         )
 
+    def retrieve(self, question: str) -> list[str]:
+        """The best passages in the question's language."""
+        return self.indexes[is_chinese(question)].search(question, self.top_k)
+
     async def __call__(self, case: evalnb.Case) -> evalnb.Trace:
         # A follow-up such as "and the other one?" means nothing without the customer's earlier turns.
         said = " ".join([*(turn["content"] for turn in case.history if turn["role"] == "user"), case.input])
-        passages = self.index.search(said, self.top_k)
+        passages = self.retrieve(said)
         if self.model is None:
             return quote(said, passages)
         question = "\n\n".join(["Help-centre passages:", *passages, f"Customer: {case.input}"])
@@ -50,15 +55,21 @@ class Assistant:
 
 
 def quote(question: str, passages: list[str]) -> evalnb.Trace:
-    """An answer without a model: what the order system says, and the sentences nearest to the question."""
-    chinese = bool(re.search(f"[{HAN}]", question))
+    """An answer without a model: what the order system says, or else the sentences nearest to the question."""
+    chinese = is_chinese(question)
     calls = look_up_orders(question)
     facts = [call.result.splitlines()[chinese] for call in calls]
-    candidates = [sentence for passage in passages for sentence in sentences(passage.partition("\n")[2])]
-    nearest = Index(candidates).search(question, 1 if calls else QUOTED_SENTENCES)
-    answer = ("" if chinese else " ").join(facts + [sentence for sentence in candidates if sentence in nearest])
+    answer = ("" if chinese else " ").join(facts or nearest_sentences(question, passages))
     nothing = "帮助中心里没有找到相关内容。" if chinese else "I could not find that in the help centre."
     return evalnb.Trace(answer or nothing, passages, calls)
+
+
+def nearest_sentences(question: str, passages: list[str]) -> list[str]:
+    """A few sentences in their own order. Each is matched together with its heading."""
+    parts = (passage.partition("\n") for passage in passages)
+    headed = {f"{heading} {sentence}": sentence for heading, _, body in parts for sentence in sentences(body)}
+    nearest = Index(list(headed)).search(question, QUOTED_SENTENCES)
+    return [sentence for text, sentence in headed.items() if text in nearest]
 
 
 def look_up_orders(question: str) -> list[evalnb.ToolCall]:

@@ -23,6 +23,10 @@ def terms(text: str) -> list[str]:
     return stems + re.findall(rf"(?=([{HAN}]{{2}}))", text)
 
 
+def is_chinese(text: str) -> bool:
+    return bool(re.search(f"[{HAN}]", text))
+
+
 def sentences(text: str) -> list[str]:
     """The sentences of English or Chinese text."""
     return [part.strip() for part in re.split(r"(?<=[.!?])\s+|(?<=[。！？])", text) if part.strip()]

@@ -1,0 +1,66 @@
+"""Numbers as every view writes them."""
+
+import math
+from datetime import UTC, datetime
+
+NONE = "–"
+MOST_DECIMALS = 6
+
+
+def decimals(*values: float | None) -> int:
+    """The places that numbers shown together need: three digits of the largest, and none rounded to zero."""
+    sizes = [abs(value) for value in values if value and abs(value) > 1e-9]
+    if not sizes:
+        return 2
+    largest, smallest = max(sizes), min(sizes)
+    places = 0 if largest >= 1000 else max(2, 2 - math.floor(math.log10(largest)))
+    places = min(MOST_DECIMALS, max(places, -math.floor(math.log10(smallest * 2))))
+    while places > 2 and all(abs(round(size, places - 1) - size) < 1e-12 for size in sizes):
+        places -= 1
+    return places
+
+
+def number(value: float | None, places: int | None = None, *, metric: str = "", signed: bool = False) -> str:
+    """A mean or a change. `latency` and `cost` get their units."""
+    if value is None or not math.isfinite(value):
+        return NONE
+    places = decimals(value) if places is None else places
+    digits = f"{abs(value):,.{places}f}"
+    sign = "" if not round(value, places) else "-" if value < 0 else "+" if signed else ""
+    return {"latency": f"{sign}{digits} s", "cost": f"{sign}${digits}"}.get(metric, sign + digits)
+
+
+def short(value: float | None, *, signed: bool = False) -> str:
+    """One case's score, without trailing zeros."""
+    if value is None:
+        return NONE
+    size = abs(value)
+    digits = f"{size:.{2 if size >= 0.1 else 3 if size >= 0.01 else 4 if size >= 0.001 else MOST_DECIMALS}f}"
+    digits = digits.rstrip("0").rstrip(".")
+    return digits if digits == "0" else f"-{digits}" if value < 0 else f"+{digits}" if signed else digits
+
+
+def interval(low: float | None, high: float | None, places: int | None = None, *, metric: str = "") -> str:
+    """The two ends of an interval of a change."""
+    if low is None or high is None:
+        return NONE
+    places = decimals(low, high) if places is None else places
+    return "[{}, {}]".format(*(number(end, places, metric=metric, signed=True) for end in (low, high)))
+
+
+def money(dollars: float | None) -> str:
+    """An amount spent; an unknown price is never shown as zero."""
+    return "?" if dollars is None else number(dollars, metric="cost")
+
+
+def duration(seconds: float) -> str:
+    """How long something took."""
+    if seconds < 60:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def moment(time: datetime) -> str:
+    """A time that reads the same wherever a report is opened."""
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC"

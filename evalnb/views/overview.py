@@ -1,0 +1,182 @@
+"""All that stands above the cases, as plain text and tables, so that every medium says the same."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from evalnb.analysis.comparison import Comparison
+from evalnb.analysis.differences import Difference
+from evalnb.analysis.evidence_listing import graded_metrics, leading_metric
+from evalnb.analysis.notices import run_notices
+from evalnb.analysis.phrases import listed
+from evalnb.analysis.verdicts import VerdictRecord, stored_verdict
+from evalnb.gating.verdict import Verdict
+from evalnb.records.trace import as_text
+from evalnb.records.wording import joined
+from evalnb.runs.run import Run
+from evalnb.views import summaries
+from evalnb.views.language import cases_count, said, tr
+from evalnb.views.numbers import NONE, moment
+from evalnb.views.tables import Table, one_line
+
+if TYPE_CHECKING:
+    from evalnb.analysis.diagnosis import Diagnosis
+
+Shown = Run | Comparison | Verdict
+
+
+class Part(msgspec.Struct, frozen=True, kw_only=True):
+    """What is said of one candidate. `name` is empty where there is only one."""
+
+    name: str = ""
+    status: str | None = None
+    headline: str = ""
+    more: str = ""
+    verdict: VerdictRecord | None = None
+    diagnosis: "Diagnosis | None" = None
+    prompts: list[Difference] = []
+    differences: Table | None = None
+
+    @property
+    def rules(self) -> Table | None:
+        """The gate's rules that applied."""
+        table = summaries.rules_table(self.verdict) if self.verdict else None
+        return table if table and table.rows else None
+
+    @property
+    def skipped(self) -> str:
+        """The metrics whose rules had nothing to judge, in a sentence."""
+        results = self.verdict.results if self.verdict else []
+        names = dict.fromkeys(result.rule.metric for result in results if result.status == "skipped")
+        return tr("Skipped, with nothing to judge: rules on {names}.", names=", ".join(names)) if names else ""
+
+
+class Overview(msgspec.Struct, frozen=True):
+    """A run or a comparison, without its cases."""
+
+    title: str
+    subtitle: str
+    parts: list[Part]
+    metrics: Table
+    notices: list[str]
+    facts: Table
+
+
+def subject_of(shown: Shown) -> Run | Comparison:
+    """The run or comparison behind what is shown."""
+    return (shown.comparison or shown.run) if isinstance(shown, Verdict) else shown
+
+
+def overview(shown: Shown) -> Overview:
+    """In the current language."""
+    subject, given = subject_of(shown), shown if isinstance(shown, Verdict) else None
+    return _of_run(subject, given) if isinstance(subject, Run) else _of_comparison(subject, given)
+
+
+def _of_run(run: Run, verdict: VerdictRecord | None) -> Overview:
+    verdict = verdict or stored_verdict(run)
+    parts = [Part(status=verdict.status, headline=said(verdict.sentence), verdict=verdict)] if verdict else []
+    notices = [*map(said, run_notices(run)), *map(said, verdict.notices if verdict else ())]
+    return Overview(
+        run.name,
+        _subtitle(run),
+        parts,
+        summaries.run_metrics(run),
+        _distinct([*notices, *_own_notices([run])]),
+        summaries.run_facts([run]),
+    )
+
+
+def _of_comparison(comparison: Comparison, given: VerdictRecord | None) -> Overview:
+    baseline, *names = summaries.run_names(comparison.runs)
+    several = len(names) > 1
+    parts, notices = [], []
+    for name, pair in zip(names, comparison.pairs, strict=True):
+        verdict = given or pair.verdict
+        parts.append(_part(name if several else "", pair, verdict))
+        said_of_pair = map(said, [*pair.notices, *(verdict.notices if verdict else ())])
+        notices += [(name, notice) for notice in dict.fromkeys(said_of_pair)]
+    about = defaultdict(list)
+    for name, notice in notices:
+        about[notice].append(name)
+    lines = [text if len(of) == len(names) else f"{', '.join(of)}: {text}" for text, of in about.items()]
+    return Overview(
+        tr("{candidate} against {baseline}", candidate=", ".join(names), baseline=baseline),
+        _subtitle(comparison.candidate),
+        parts,
+        summaries.comparison_metrics(comparison),
+        _distinct([*lines, *_own_notices(comparison.runs)]),
+        summaries.run_facts(comparison.runs),
+    )
+
+
+def _part(name: str, pair: Comparison, verdict: VerdictRecord | None) -> Part:
+    lead = leading_metric(pair)
+    moved = [
+        each for each in map(pair.metrics.__getitem__, graded_metrics(pair.infos)) if each.regressed or each.improved
+    ]
+    main = pair.metrics[lead].conclusion if lead and moved else pair.conclusion
+    others = joined(each.conclusion for each in moved if each.metric != lead and each.general)
+    return Part(
+        name=name,
+        status=verdict.status if verdict else None,
+        headline=said(verdict.sentence if verdict else main),
+        more=said(joined([main, others]) if verdict else others),
+        verdict=verdict,
+        diagnosis=pair.diagnosis,
+        prompts=[each for each in pair.differences if each.kind == "prompt"],
+        differences=_differences(pair.differences),
+    )
+
+
+def _subtitle(run: Run) -> str:
+    record = run.record
+    judge = record.judge and tr("judge {name}", name=record.judge)
+    suite = tr("suite {name}", name=run.suite)
+    return summaries.notes(cases_count(record.dataset.count), record.dataset.name, suite, judge, moment(record.created))
+
+
+def _own_notices(runs: list[Run]) -> Iterable[str]:
+    if lexical := _distinct(name for run in runs for name, info in run.metrics.items() if summaries.is_lexical(info)):
+        yield tr(
+            "Lexical scores ({names}): the offline judge counts shared words, and cannot see a negation.",
+            names=", ".join(lexical),
+        )
+    for name, run in zip(summaries.run_names(runs), runs, strict=True):
+        yield from (f"{name}: {notice}" for notice in run.record.notices)
+        if run.record.decision == "rejected":
+            yield tr("{name} was rejected.", name=name) + (f" {run.record.note}" if run.record.note else "")
+        elif run.record.note:
+            yield tr("Note on {name}: {note}", name=name, note=run.record.note)
+
+
+def _distinct(texts: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(texts))
+
+
+def _differences(differences: list[Difference]) -> Table | None:
+    rows = [
+        [each.name, _value(each.baseline), _value(each.candidate)]
+        for each in differences
+        if each.kind not in ("prompt", "file", "package")
+    ]
+    files = defaultdict(list)
+    for each in differences:
+        if each.kind == "file":
+            how = "added" if each.baseline is None else "removed" if each.candidate is None else "changed"
+            files[how].append(each.name)
+    labels = {"changed": tr("files changed"), "added": tr("files added"), "removed": tr("files removed")}
+    for how, paths in files.items():
+        names = said(listed(paths))
+        rows.append([labels[how], *((names, NONE) if how == "removed" else (NONE, names))])
+    if packages := [each for each in differences if each.kind == "package"]:
+        before = [f"{each.name} {each.baseline or NONE}" for each in packages]
+        after = [f"{each.name} {each.candidate or NONE}" for each in packages]
+        rows.append([tr("packages"), said(listed(before)), said(listed(after))])
+    return Table([tr("What differs"), tr("Baseline"), tr("Candidate")], rows) if rows else None
+
+
+def _value(value: object) -> str:
+    return NONE if value is None else one_line(as_text(value), 300)

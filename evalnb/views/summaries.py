@@ -1,0 +1,250 @@
+"""The tables that every view shows of runs, comparisons and verdicts."""
+
+from collections.abc import Iterable, Sequence
+
+from evalnb.analysis.comparison import Comparison
+from evalnb.analysis.deltas import Direction, MeasureDelta, MetricDelta
+from evalnb.analysis.verdicts import RuleResult, VerdictRecord
+from evalnb.records import MEASURES, MetricInfo
+from evalnb.runs.record import MetricSummary, Spend
+from evalnb.runs.run import Run
+from evalnb.views import numbers
+from evalnb.views.language import said, tr
+from evalnb.views.numbers import NONE, number, short
+from evalnb.views.tables import Cell, Table, Tone
+
+MARKS = {"worse": "▼", "better": "▲"}
+"""Worse and better, whichever way the number went."""
+
+_STATUS_TONES: dict[str, Tone] = {"block": "worse", "pass": "better", "warn": "warn", "undecided": "warn"}
+_NOTICEABLE = 0.1
+"""Cost and latency never repeat exactly, so a smaller relative change is shown without a colour."""
+
+
+def notes(*parts: object) -> str:
+    """The parts that say something, side by side."""
+    return " · ".join(str(part) for part in parts if part)
+
+
+def is_lexical(info: MetricInfo) -> bool:
+    """Whether the offline judge gave a metric's scores."""
+    return info.pin is not None and info.pin.judge == "offline"
+
+
+def metric_label(info: MetricInfo) -> str:
+    """A metric's name where there is no room for a note."""
+    return f"{info.name} ({tr('lexical')})" if is_lexical(info) else info.name
+
+
+def _metric_cell(info: MetricInfo) -> Cell:
+    scale = f"{info.scale[0]:g}–{info.scale[1]:g}" if info.scale else ""
+    lower = not info.higher_is_better and tr("lower is better")
+    return Cell(info.name, notes(is_lexical(info) and tr("lexical"), scale, lower))
+
+
+def _of(part: int, whole: int) -> str:
+    return tr("{part:,} of {whole:,}", part=part, whole=whole)
+
+
+def _gaps(found: MetricSummary) -> str:
+    never_ran = found.total - found.scored - found.not_applicable - found.system_errors - found.judge_errors
+    return notes(
+        found.system_errors and tr("{n:,} with a system error", n=found.system_errors),
+        found.judge_errors and tr("{n:,} with a judge error", n=found.judge_errors),
+        found.not_applicable and tr("{n:,} not applicable", n=found.not_applicable),
+        never_ran and tr("{n:,} not run", n=never_ran),
+    )
+
+
+def run_metrics(run: Run) -> Table:
+    """A row a metric, and one each for cost and latency where they are known."""
+    rows = [_run_row(info, run.summary_of(info.name)) for info in run.metrics.values() if info.name not in MEASURES]
+    rows += [_run_row(info, found) for name, info in MEASURES.items() if (found := run.summary_of(name)).scored]
+    head = [tr("Metric"), tr("Mean"), tr("SD"), tr("Standard error"), tr("Cases scored"), tr("Worst case")]
+    return Table(head, rows, numeric=(1, 2, 3))
+
+
+def _run_row(info: MetricInfo, found: MetricSummary) -> list[Cell | str]:
+    name, places = info.name, numbers.decimals(found.mean, found.sd, found.se)
+    low, high = found.lowest_possible, found.highest_possible
+    note = tr("could be {low}–{high}", low=number(low, places), high=number(high, places)) if low != high else ""
+    if name == "latency":
+        note = f"p95 {number(found.p95, places, metric=name)}"
+    whole = found.scored + found.not_applicable == found.total
+    worst = number(found.worst, metric=name) if name in MEASURES else short(found.worst)
+    return [
+        _metric_cell(info),
+        Cell(number(found.mean, places, metric=name), note),
+        number(found.sd, places, metric=name),
+        number(found.se, places, metric=name),
+        Cell(_of(found.scored, found.total), _gaps(found), "" if whole else "warn"),
+        NONE if found.worst_case is None else Cell(found.worst_case, worst),
+    ]
+
+
+def run_names(runs: Sequence[Run]) -> list[str]:
+    """What to call each run: its name, with the end of its id where two share one."""
+    names = [run.name for run in runs]
+    return [run.name if names.count(run.name) == 1 else f"{run.name} ({run.id[-6:]})" for run in runs]
+
+
+def comparison_metrics(comparison: Comparison) -> Table:
+    """A row for each metric and candidate, then cost and p95 latency."""
+    pairs, several = comparison.pairs, len(comparison.pairs) > 1
+    named = list(zip(run_names(comparison.runs)[1:], pairs, strict=True))
+    metrics = dict.fromkeys(metric for pair in pairs for metric in pair.infos if metric not in MEASURES)
+    rows = [
+        [_metric_cell(pair.infos[metric]), name if several else "", *_delta_cells(pair, pair.metrics[metric])]
+        for metric in metrics
+        for name, pair in named
+        if metric in pair.infos
+    ] + [
+        [_measure_label(measure), name if several else "", *_measure_cells(pair.measures[measure])]
+        for measure in MEASURES
+        for name, pair in named
+        if measure in pair.measures
+    ]
+    head = [tr("Metric"), tr("Run"), tr("Baseline"), tr("Candidate"), tr("Change"), tr("95% interval")]
+    return Table([*head, tr("Cases paired"), tr("Worst case")], rows, numeric=(2, 3, 4, 5)).without_empty_columns()
+
+
+def change_cell(text: str, direction: Direction) -> Cell:
+    """A change, marked as worse or better in sign, word and colour."""
+    if direction == "worse":
+        return Cell(f"{MARKS[direction]} {text}", tr("worse"), direction)
+    return Cell(f"{MARKS[direction]} {text}", tr("better"), direction) if direction == "better" else Cell(text)
+
+
+def _delta_cells(pair: Comparison, found: MetricDelta) -> list[Cell | str]:
+    places = numbers.decimals(found.baseline, found.candidate, found.delta)
+    owns = [run.summary_of(found.metric) for run in (pair.baseline, pair.candidate)]
+    means = [
+        # A run's own spread belongs beside the mean only where both are over the same cases.
+        Cell(number(value, places), f"sd {number(own.sd, places)}" if own.sd and own.scored == found.paired else "")
+        for value, own in zip((found.baseline, found.candidate), owns, strict=True)
+    ]
+    moves = notes(
+        found.regressed and tr("{n:,} worse", n=found.regressed),
+        found.improved and tr("{n:,} better", n=found.improved),
+        _gaps(owns[1]),
+    )
+    scores, worst = pair.scores(found.metric), found.worst_case
+    return [
+        *means,
+        change_cell(number(found.delta, places, signed=True), found.direction),
+        Cell(numbers.interval(found.low, found.high, places), f"se {number(found.se, places)}" if found.se else ""),
+        Cell(_of(found.paired, found.paired + found.unpaired), moves, "warn" if found.lost else ""),
+        NONE
+        if worst is None
+        else Cell(worst, f"{short(scores.before.means[worst])} → {short(scores.after.means[worst])}"),
+    ]
+
+
+def _measure_label(name: str) -> Cell:
+    return Cell(tr("p95 latency") if name == "latency" else tr("cost a case"))
+
+
+def _measure_cells(found: MeasureDelta) -> list[Cell | str]:
+    places = numbers.decimals(found.baseline, found.candidate)
+    floor = 0.01 if found.name == "latency" else 0
+    noticeable = abs(found.delta) > max(floor, _NOTICEABLE * found.baseline)
+    change = number(found.delta, places, metric=found.name, signed=True)
+    return [
+        *(number(value, places, metric=found.name) for value in (found.baseline, found.candidate)),
+        change_cell(change, found.direction if noticeable else "same"),
+        "",
+        f"{found.paired:,}",
+        "",
+    ]
+
+
+def status_label(status: str) -> str:
+    """A verdict's or a rule's status as a word for people."""
+    labels = {"pass": tr("Pass"), "warn": tr("Warn"), "block": tr("Block"), "undecided": tr("Undecided")}
+    return labels.get(status) or tr("Skipped")
+
+
+def rules_table(verdict: VerdictRecord) -> Table:
+    """A row for each rule that applied, the failed ones first."""
+    results = verdict.failures + [result for result in verdict.results if result.status == "pass"]
+    return Table([tr("Status"), tr("Rule")], list(map(_rule_row, results)))
+
+
+def _rule_row(result: RuleResult) -> list[Cell | str]:
+    reason = result.rule.reason if result.status != "pass" else None
+    return [
+        Cell(status_label(result.status), tone=_STATUS_TONES[result.status]),
+        Cell(said(result.sentence), reason or ""),
+    ]
+
+
+def _spend(spend: Spend) -> Cell:
+    tokens = spend.usage.input_tokens + spend.usage.output_tokens
+    if not (tokens or spend.cost):
+        return Cell("")
+    dollars = tr("price unknown") if spend.cost is None else numbers.money(spend.cost)
+    return Cell(dollars, tr("{n:,} tokens", n=tokens) if tokens else "")
+
+
+def run_facts(runs: Iterable[Run]) -> Table:
+    """A row a run: when it was made, of what, by which judge and at what cost."""
+    head = [tr("Run"), tr("Made"), tr("Cases"), tr("System"), tr("Judge"), tr("System cost"), tr("Judge cost")]
+    return Table(head, list(map(_facts_row, runs)), numeric=(5, 6)).without_empty_columns()
+
+
+def _facts_row(run: Run) -> list[Cell | str]:
+    record, dataset = run.record, run.record.dataset
+    origins = {
+        "evaluated": tr("took {time}", time=numbers.duration(record.duration)),
+        "imported": tr("imported from {source}", source=record.source) if record.source else tr("imported"),
+        "regraded": tr("regraded from {source}", source=record.source),
+    }
+    commit = record.git.commit[:10] + "*" * record.git.dirty if record.git and record.git.commit else ""
+    trials = record.trials > 1 and tr("{n} trials each", n=record.trials)
+    version = dataset.version and f"v{dataset.version.lstrip('v')}"
+    reused = record.cached_scores and tr("{n:,} verdicts reused", n=record.cached_scores)
+    system = ", ".join(record.system.answered_by) or (record.system.name if record.kind != "imported" else "")
+    return [
+        Cell(run.name, run.id),
+        Cell(numbers.moment(record.created), origins[record.kind]),
+        Cell(f"{dataset.count:,}", notes(trials, dataset.name, version, tr("suite {name}", name=run.suite))),
+        Cell(system, commit),
+        Cell(record.judge or "", notes(record.judge == "offline" and tr("lexical"), reused)),
+        _spend(record.system_spend),
+        _spend(record.judge_spend),
+    ]
+
+
+def runs_table(runs: Sequence[Run]) -> Table:
+    """The experiment list: a row a run, with each mean and its count."""
+    metrics = list(dict.fromkeys(metric for run in runs for metric in run.metrics))
+    head = [tr("Run"), tr("Suite"), tr("Status"), *metrics, tr("Note")]
+    rows = [
+        [
+            Cell(run.name, run.id),
+            run.suite,
+            _standing(run),
+            *(_mean_cell(run, m) for m in metrics),
+            run.record.note or "",
+        ]
+        for run in runs
+    ]
+    return Table(head, rows, numeric=range(3, 3 + len(metrics))).without_empty_columns()
+
+
+def _standing(run: Run) -> Cell:
+    record = run.record
+    decision = {"kept": tr("kept"), "rejected": tr("rejected"), None: ""}[record.decision]
+    if (status := run.status) != "complete":
+        return Cell(tr("running") if status == "running" else tr("incomplete"), decision, "warn")
+    if record.verdict:
+        return Cell(status_label(record.verdict), decision, _STATUS_TONES[record.verdict])
+    return Cell(tr("complete"), decision, "muted")
+
+
+def _mean_cell(run: Run, metric: str) -> Cell:
+    if metric not in run.metrics:
+        return Cell("")
+    found = run.summary_of(metric)
+    lexical = is_lexical(run.metrics[metric]) and tr("lexical")
+    return Cell(number(found.mean, metric=metric), notes(_of(found.scored, found.total), lexical))
