@@ -100,7 +100,8 @@ def _remedy(baseline: Run, candidate: Run) -> str:
         command += ["--judge", candidate.record.judge]
     specs = [info.spec for info in candidate.metrics.values()]
     if all(isinstance(spec, str) for spec in specs):
-        return f"Regrade the stored answers, then compare with that run: {shlex.join([*command, '--metrics', *map(str, specs)])}"
+        command += ["--metrics", *map(str, specs)]
+        return f"Regrade the stored answers, then compare with that run: {shlex.join(command)}"
     return (
         f"Regrade the stored answers with the metrics of evalnb.yaml, then compare with that run: {shlex.join(command)}"
         f" (in Python: evalnb.grade({baseline.id!r}, metrics=[...], judge=...))"

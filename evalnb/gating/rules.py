@@ -148,6 +148,6 @@ def _refuse_off_scale(rule: Rule, info: MetricInfo) -> None:
     low, high = info.scale
     if rule.limit < low if info.higher_is_better else rule.limit > high:
         raise EvalnbError(
-            f"The threshold {rule.limit:g} on {info.name} can never be crossed: its scores run from {low:g} to {high:g}. "
-            "Give the threshold on that scale."
+            f"The threshold {rule.limit:g} on {info.name} can never be crossed: "
+            f"its scores run from {low:g} to {high:g}. Give the threshold on that scale."
         )

@@ -106,7 +106,8 @@ def _delta(check: Check, name: Text) -> Text:
 def _cases(check: Check, name: Text) -> Text:
     verb, allowed = _worsened(check), _amount(check, abs(check.rule.limit))
     moves = [
-        f"{case.case_id} ({_amount(check, case.baseline, case.candidate)} → {_amount(check, case.candidate, case.baseline)})"
+        f"{case.case_id} ({_amount(check, case.baseline, case.candidate)} → "
+        f"{_amount(check, case.candidate, case.baseline)})"
         for case in check.cases[:5]
         if case.baseline is not None and case.candidate is not None
     ]

@@ -4,8 +4,8 @@ docs/gate.md gives the reasoning.
 """
 
 import math
-from functools import cached_property
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import msgspec
