@@ -31,7 +31,7 @@ def of_cell(cell: str) -> Row:
 
 
 def filled(template: Any, variables: Row) -> Any:
-    """A value with its `{{variables}}` filled in. Raises LookupError where that would take a template engine or a file."""
+    """A value with its `{{variables}}` filled in. LookupError where that takes a template engine or a file."""
     if isinstance(template, list):
         return [filled(item, variables) for item in template]
     if not isinstance(template, str):

@@ -234,7 +234,10 @@ def distinct_cases(entries: Iterable[Entry], table: Table) -> list[Case]:
         case = entry.case
         earlier = first.setdefault(case.id, entry)
         if (other := seen.setdefault((case.id, entry.trial, entry.metric), entry.index)) != entry.index:
-            repeats = f" If the rows are trials or systems, name the column that tells them apart: {option('trial', 'NAME')}, or likewise the variant."
+            repeats = (
+                " If the rows are trials or systems, name the column that tells them apart: "
+                f"{option('trial', 'NAME')}, or likewise the variant."
+            )
             raise table.problem(
                 entry.index,
                 f"duplicate id {case.id!r}, also at {table.place(other)}. Give each case an id of its own."

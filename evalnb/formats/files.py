@@ -180,7 +180,8 @@ def _text_keys(named: Collection[str]) -> Callable[[KeyPath], bool]:
 def _read_json(stream: TextIO, where: str) -> Any:
     """One document, or a record a line."""
     lines = ((n, line) for n, line in enumerate(stream, 1) if not (line.isspace() or line.startswith(("#", "//"))))
-    records, numbers = [], []
+    records: list[Any] = []
+    numbers = []
     for number, line in lines:
         if not records and not (line.rstrip().endswith(("}", "]")) or _looks_like_lines(line, lines)):
             stream.seek(0)

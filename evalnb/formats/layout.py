@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from typing import Literal
 
 from evalnb.formats import cells
@@ -55,7 +56,7 @@ def _drop_misfits(table: Table, mapping: dict[str, str], chosen: Columns, purpos
         filled = (row[mapping[field]] for row in table.rows if not cells.is_blank(row.get(mapping[field])))
         return cells.structure(next(filled, None))
 
-    fits = {
+    fits: dict[str, Callable[[object], bool]] = {
         "messages": is_conversation,
         "metadata": lambda found: isinstance(found, dict),
         "scores": lambda found: isinstance(found, dict),

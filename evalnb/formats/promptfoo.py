@@ -185,7 +185,7 @@ def _describe_inputs(table: Table, results: list[Row], tests: list[Row]) -> None
     first: dict[str, str] = {}
     for row, result, test in zip(table.rows, results, tests, strict=True):
         listed = "\n".join(f"{name}: {cells.text(value)}" for name, value in sorted(test["vars"].items()))
-        rendered = (result.get("prompt") or {}).get("raw")
+        rendered = (result.get("prompt") or {}).get("raw") or ""
         row["__input"] = first.setdefault(row["__id"], (rendered if several else listed) or listed or rendered)
     table.columns["input"] = "__input"
 

@@ -147,7 +147,8 @@ class ResultsFile:
                 return {"value": None, "status": cell}
             raise self._table.problem(
                 index,
-                f"{name}: {error}. Correct it, empty the cell if grading failed, or choose the scores with metrics= (--metric).",
+                f"{name}: {error}. Correct it, empty the cell if grading failed, "
+                "or choose the scores with metrics= (--metric).",
             ) from None
 
     def _describe(self, meanings: scales.Meanings) -> dict[str, MetricInfo]:

@@ -75,6 +75,6 @@ def expecting(where: str) -> Iterator[None]:
         yield
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise EvalnbError(
-            f"{where} looks like another evaluation tool's file, but a part is missing or has another shape ({describe_error(error)}). "
-            "Export it again, or save it as a table with a row a case."
+            f"{where} looks like another evaluation tool's file, but a part is missing or has another shape "
+            f"({describe_error(error)}). Export it again, or save it as a table with a row a case."
         ) from None

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from hashlib import file_digest
+from pathlib import Path
 from typing import TypedDict, Unpack
 
 from evalnb import __version__
@@ -19,7 +20,7 @@ from evalnb.formats.traces import choose_variant
 from evalnb.project.reading import reading
 from evalnb.project.root import cache_folder, ignored_folder, portable, project_root, resolve
 from evalnb.records import EvalnbError, fingerprint
-from evalnb.runs.lookup import RunLike, load_run
+from evalnb.runs.lookup import RunLike, Runs, load_run
 from evalnb.runs.record import RECORD, WHOLE_DATASET
 from evalnb.runs.run import Run
 from evalnb.runs.store import store_results
