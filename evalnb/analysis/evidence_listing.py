@@ -11,6 +11,7 @@ from evalnb.analysis.deltas import PairedScores
 from evalnb.analysis.evidence_reader import Material, RunReader
 from evalnb.analysis.trials import is_flaky
 from evalnb.records import MEASURES, MetricInfo
+from evalnb.records.wording import Text
 from evalnb.runs.run import Run
 from evalnb.runs.table import ScoreTable
 
@@ -74,6 +75,13 @@ class Column:
         share = (value - self._least) / self._span
         return share if self.info.higher_is_better else 1 - share
 
+    def typical_trial(self, case_id: str, *, before: bool = False) -> int:
+        """The first of the trials that lie nearest to the case's mean, in this run or in the baseline."""
+        table = self.paired.before if before and self.paired else self.table
+        outcomes, centre = table.outcomes.get(case_id, ()), table.means.get(case_id, 0)
+        distances = {trial: abs(value - centre) for trial, value in enumerate(outcomes) if isinstance(value, float)}
+        return min(distances, key=lambda trial: round(distances[trial], 9), default=0)
+
     def entry(self, case_id: str) -> Entry:
         """What to show of one case."""
         tables = [self.paired.before, self.table] if self.paired else [self.table]
@@ -128,6 +136,7 @@ class Listing:
             ]
         self.metrics = list(dict.fromkeys(column.info.name for column in self.columns))
         self._readers = [RunReader(run) for run in self.runs]
+        self._findings: dict[str, dict[str, list[Text]]] = {}
         self._texts: dict[str, str] = {}
 
     @cached_property
@@ -139,6 +148,25 @@ class Listing:
     def categories(self) -> list[str]:
         """The categories in use, sorted."""
         return sorted({row.category for row in self.rows if row.category is not None})
+
+    def gravest(self, case_id: str) -> Column | None:
+        """The column in which a case stands worst or, where it only got better, gained most."""
+
+        def rank(column: Column) -> tuple[int, float]:
+            state, merit = column.standing(case_id)
+            return STATES.index(state), 1 if merit is None else -merit if state == "better" else merit
+
+        return min(self.columns, key=rank, default=None)
+
+    def findings_of(self, run: Run) -> dict[str, list[Text]]:
+        """The labels of a candidate's diagnosis, by case."""
+        if run.id not in self._findings:
+            labels = self._findings[run.id] = {}
+            for pair in self.comparison.pairs if self.comparison else ():
+                for finding in pair.diagnosis.findings if pair.candidate is run else ():
+                    for case_id in finding.case_ids:
+                        labels.setdefault(case_id, []).append(finding.label)
+        return self._findings[run.id]
 
     def ranked(self, columns: Sequence[Column]) -> list[Row]:
         """Every case, worst first by these columns alone. Among the better ones, those that gained most lead."""

@@ -50,12 +50,11 @@ def worst_cases(listing: Listing, most: int, *, answers: bool = True) -> tuple[T
     rows = [
         row for row in listing.rows if row.state in ("worse", "unscored") or (row.state == "scored" and row.merit < 1)
     ]
-    heads = list(map(str, column_heads(listing)))
+    heads = dict(zip(listing.columns, map(str, column_heads(listing)), strict=True))
     lines: list[list[Cell | str]] = []
     for row, materials in listing.materials(rows[:most]):
-        entries = [column.entry(row.case_id) for column in listing.columns]
-        gravest = min(range(len(entries)), key=lambda n: (entries[n].state != row.state, entries[n].merit or 0))
+        column = listing.gravest(row.case_id) or listing.columns[0]
         why = evidence_line(listing, row.case_id, materials, answers=answers)
-        lines.append([row.case_id, heads[gravest], entry_cell(entries[gravest]), one_line(said(why), 160)])
+        lines.append([row.case_id, heads[column], entry_cell(column.entry(row.case_id)), one_line(said(why), 160)])
     table = Table([tr("Case"), tr("Metric"), tr("Score"), tr("Evidence")], lines)
     return table.without_empty_columns(), len(rows) - len(lines)

@@ -6,6 +6,7 @@ from evalnb.analysis.comparison import Comparison
 from evalnb.analysis.deltas import Direction, MeasureDelta, MetricDelta
 from evalnb.analysis.verdicts import RuleResult, VerdictRecord
 from evalnb.records import MEASURES, MetricInfo
+from evalnb.runs.baselines import Promotion, promotions
 from evalnb.runs.record import MetricSummary, Spend
 from evalnb.runs.run import Run
 from evalnb.views import numbers
@@ -218,12 +219,13 @@ def _facts_row(run: Run) -> list[Cell | str]:
 def runs_table(runs: Sequence[Run]) -> Table:
     """The experiment list: a row a run, with each mean and its count."""
     metrics = list(dict.fromkeys(metric for run in runs for metric in run.metrics))
+    roles = _baseline_roles(each for store in {run.folder.parent for run in runs} for each in promotions(store=store))
     head = [tr("Run"), tr("Suite"), tr("Status"), *metrics, tr("Note")]
     rows = [
         [
             Cell(run.name, run.id),
             run.suite,
-            _standing(run),
+            _standing(run, roles.get(run.id)),
             *(_mean_cell(run, m) for m in metrics),
             run.record.note or "",
         ]
@@ -232,9 +234,36 @@ def runs_table(runs: Sequence[Run]) -> Table:
     return Table(head, rows, numeric=range(3, 3 + len(metrics))).without_empty_columns()
 
 
-def _standing(run: Run) -> Cell:
+def _baseline_roles(history: Iterable[Promotion]) -> dict[str, str]:
+    oldest_first = list(history)
+    in_force = {each.suite: each.run for each in oldest_first}
+    former = {each.run: tr("former baseline") for each in oldest_first}
+    return former | dict.fromkeys(in_force.values(), f"★ {tr('baseline')}")
+
+
+def promotions_table(history: Sequence[Promotion]) -> Table:
+    """A row a promotion, newest first, from a list that is oldest first."""
+    in_force = {each.suite: each for each in history}
+    ways = {"manual": tr("by hand"), "automatic": tr("automatically"), "rollback": tr("by rollback")}
+    rows = [
+        [
+            each.suite,
+            Cell(each.name, each.run),
+            f"★ {tr('baseline')}" if in_force[each.suite] is each else tr("former baseline"),
+            Cell(numbers.moment(each.promoted), ways[each.how]),
+            (each.commit or "")[:10],
+            notes(each.note, each.override and tr("overridden: {reason}", reason=each.override)),
+        ]
+        for each in reversed(history)
+    ]
+    head = [tr("Suite"), tr("Run"), tr("Status"), tr("Promoted"), tr("Commit"), tr("Note")]
+    return Table(head, rows).without_empty_columns()
+
+
+def _standing(run: Run, role: str | None) -> Cell:
     record = run.record
-    decision = {"kept": tr("kept"), "rejected": tr("rejected"), None: ""}[record.decision]
+    decisions = {"kept": "" if role else tr("kept"), "rejected": tr("rejected"), None: ""}
+    decision = notes(role, decisions[record.decision])
     if (status := run.status) != "complete":
         return Cell(tr("running") if status == "running" else tr("incomplete"), decision, "warn")
     if record.verdict:

@@ -7,11 +7,12 @@ from itertools import zip_longest
 from evalnb.analysis.comparison import Comparison
 from evalnb.analysis.evidence_listing import Listing
 from evalnb.gating.verdict import Verdict
+from evalnb.runs.baselines import Promotion
 from evalnb.runs.run import Run
 from evalnb.views.case_lines import worst_cases
 from evalnb.views.language import said, speaking, tr
 from evalnb.views.overview import Part, Shown, overview, subject_of
-from evalnb.views.summaries import runs_table
+from evalnb.views.summaries import promotions_table, runs_table
 from evalnb.views.tables import Cell, Table, one_line, width
 
 _WIDTH = 110
@@ -100,3 +101,11 @@ def verdict_text(verdict: Verdict) -> str:
 def runs_text(runs: Sequence[Run]) -> str:
     """The experiment list."""
     return table_text(runs_table(runs)) if runs else tr("No runs yet.")
+
+
+@speaking()
+def promotions_text(promotions: Sequence[Promotion]) -> str:
+    """Present and earlier baselines, given oldest first."""
+    if not promotions:
+        return tr("No baseline yet. Make one with `evalnb baseline promote RUN`.")
+    return table_text(promotions_table(promotions))
