@@ -2,6 +2,7 @@
 
 import argparse
 
+from evalnb.cli.import_command import add_table_arguments, table_options
 from evalnb.cli.output import add_output_arguments
 from evalnb.cli.show_command import show
 from evalnb.metrics.judge import Judge
@@ -23,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-cache", action="store_true", help="ask the judge anew")
     parser.add_argument("--fresh", action="store_true", help="start anew even if there is a run to resume")
     parser.add_argument("--resume", metavar="RUN", help="go on with this run, and retry its errors")
+    add_table_arguments(parser)
     add_output_arguments(parser)
 
 
@@ -40,6 +42,7 @@ def execute(options: argparse.Namespace) -> int:
         cache=not options.no_cache,
         fresh=options.fresh,
         resume=options.resume,
+        **table_options(options),
     )
     show(run, options)
     summaries = [run.summary_of(metric) for metric in run.metrics]

@@ -1,6 +1,8 @@
 """Printing and saving results, with credentials masked."""
 
 import argparse
+import json
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -17,9 +19,6 @@ def say(text: str) -> None:
 
 def say_json(value: Any) -> None:
     """Print records or plain data for a program. NaN becomes null."""
-    import json
-    import sys
-
     utf8 = (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
     print(json.dumps(msgspec.json.decode(Masker().json(value)), indent=1, ensure_ascii=not utf8), flush=True)
 

@@ -137,6 +137,7 @@ class RunRecord(RunHeader, frozen=True, kw_only=True):
     """Metric, then category, then mean."""
     system_spend: Spend = Spend()
     judge_spend: Spend = Spend()
+    cached_answers: int = 0
     cached_scores: int = 0
     confirmation: Confirmation | None = None
     verdict: Literal["pass", "warn", "block", "undecided"] | None = None

@@ -3,14 +3,13 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from evalnb.metrics.catalog import BUILT_IN
 from evalnb.metrics.grader import Grader
 from evalnb.metrics.judge import Judge
 from evalnb.project.config import load_config
-from evalnb.project.root import portable, resolve
+from evalnb.project.root import resolve
 from evalnb.project.writing import write_json
 from evalnb.records import Answer, Cases, EvalnbError, MetricInfo, fingerprint
 from evalnb.runs import starting
@@ -45,7 +44,8 @@ def grade(
     metrics: Sequence[Any] | None = None,
     judge: Judge | str | None = None,
     name: str | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | None] | None = None,
+    sheet: str | None = None,
     config: str | os.PathLike[str] | None = None,
     concurrency: int | None = None,
     fresh: bool = False,
@@ -56,11 +56,11 @@ def grade(
 ) -> Run:
     """Grade stored answers into a new run that names its source. No system is called; latency and cost are kept.
 
-    `source` is a run, or a file or DataFrame of traces, whose `columns` map as in `load_cases`. `metrics` defaults to
-    those of `config` (an agents-cli `eval_config.yaml`), else of `evalnb.yaml`, else the source run's built-in ones.
-    The other options are those of `evaluate`.
+    `source` is a run, or a file or DataFrame of traces, with `columns` and `sheet` as in `load_cases`.
+    `metrics` defaults to those of `config` (an agents-cli `eval_config.yaml`), else of `evalnb.yaml`, else the source
+    run's built-in ones. The other options are those of `evaluate`.
     """
-    origin = _of_run(load_run(source)) if _names_a_run(source) else _of_traces(source, columns)
+    origin = _of_run(load_run(source)) if _names_a_run(source) else _of_traces(source, columns, sheet)
     if config is not None:
         from evalnb.metrics.agents_cli import agents_cli_metrics
 
@@ -110,7 +110,7 @@ def _grade(
 def _names_a_run(source: Any) -> bool:
     if not isinstance(source, str | os.PathLike):
         return isinstance(source, Run)
-    path = resolve(source)
+    path = resolve(os.fspath(source).partition("#")[0] or source)  # FILE#VARIANT
     looks_like_a_file = path.suffix.lower() in (".json", ".jsonl", ".csv", ".tsv", ".xlsx", ".yaml", ".yml")
     return path.name == RECORD or (path / RECORD).is_file() or not (path.exists() or looks_like_a_file)
 
@@ -135,12 +135,11 @@ def _of_run(run: Run) -> _Origin:
     )
 
 
-def _of_traces(source: Any, columns: Mapping[str, str] | None) -> _Origin:
+def _of_traces(source: Any, columns: Mapping[str, str | None] | None, sheet: str | None) -> _Origin:
     from evalnb.formats.traces import load_traces
 
-    cases, answers = load_traces(source, columns=columns)
-    place = portable(resolve(source)) if isinstance(source, str | os.PathLike) else "a table"
-    name = Path(place).stem if isinstance(source, str | os.PathLike) else "traces"
+    cases, answers = load_traces(source, columns=columns, sheet=sheet)
+    place, name = cases.path or "a table", cases.name or "traces"
     return _Origin(
         source=place,
         name=name,

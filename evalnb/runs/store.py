@@ -111,6 +111,7 @@ class Recorder:
         self.cached_by: dict[tuple[str, int, str], str | None] = {}
         """The model behind each stored score that came from the cache."""
         self.live_judges: set[str] = set()
+        self._cached_answers = 0
         self.spend = dict.fromkeys(("system", "judge"), Spend())
         so_far = run.record.confirmation or Confirmation(max_trials=0)
         self.confirmation_spend = {"system": so_far.system_spend, "judge": so_far.judge_spend}
@@ -185,6 +186,7 @@ class Recorder:
         if trace := answer.trace:
             if trace.model:
                 self._system_models.add(trace.model)
+            self._cached_answers += trace.metadata.get("cached") is True
             # Answers taken from another run or a file were paid for there.
             if (trace.usage or trace.cost is not None) and self.run.record.kind == "evaluated":
                 self._pay("system", trace.usage, trace.cost)
@@ -239,6 +241,7 @@ class Recorder:
             categories={metric: self._tables[metric].category_means(run.keys) for metric in run.metrics},
             system_spend=self.spend["system"],
             judge_spend=self.spend["judge"],
+            cached_answers=self._cached_answers,
             cached_scores=len(self.cached_by),
             confirmation=confirmation,
         )
