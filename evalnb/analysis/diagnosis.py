@@ -232,7 +232,8 @@ def _across_the_run(lengths: Sequence[tuple[float, float]]) -> tuple[Kind, Text]
     return kind, Text(
         f"Answers are {kind} across the whole run: in {moves[kind]:,} of {counted(len(lengths))} read, "
         f"and the median went from {old:,.0f} to {new:,.0f} characters.",
-        f"整个运行的回答普遍{'变短' if kind == 'shorter' else '变长'}：读取的 {len(lengths)} 个用例中有 {moves[kind]} 个如此，"
+        f"整个运行的回答普遍{'变短' if kind == 'shorter' else '变长'}："
+        f"读取的 {len(lengths)} 个用例中有 {moves[kind]} 个如此，"
         f"中位长度从 {old:.0f} 个字符变为 {new:.0f} 个。",
     )
 

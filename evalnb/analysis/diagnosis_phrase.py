@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from evalnb.analysis.evidence_diff import tokens
@@ -11,12 +12,13 @@ from evalnb.metrics.text import sentences
 _MINED = 60
 """Text that is in a third of the answers is in some of the worst sixty."""
 _LONGEST = 40
-_COMMON = frozenset(
+_COMMON_WORDS = (
     "about after also and are been before but can could does for from had has have here how however into its it's just "
     "like may might more most much not now one only other our out should some such than that the their them then there "
     "these they this those very was well were what when where which while who will with would you you're your "
-    "的 了 是 在 我 你 您 有 和 也 就 都 这 那 个 一 不 会 可 以 要 吗 呢 吧 啊".split()
+    "的 了 是 在 我 你 您 有 和 也 就 都 这 那 个 一 不 会 可 以 要 吗 呢 吧 啊"
 )
+_COMMON = frozenset(_COMMON_WORDS.split())
 
 Gram = tuple[str, ...]
 
@@ -69,7 +71,7 @@ def _joined(keys: Sequence[str]) -> str:
 
 
 def _grams(keys: Sequence[str]) -> set[Gram]:
-    return {*zip(keys, strict=True), *zip(keys, keys[1:], strict=False), *zip(keys, keys[1:], keys[2:], strict=False)}
+    return {*zip(keys, strict=True), *pairwise(keys), *zip(keys, keys[1:], keys[2:], strict=False)}
 
 
 def _grams_of(*texts: str) -> set[Gram]:

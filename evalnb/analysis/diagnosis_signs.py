@@ -31,7 +31,8 @@ _REFUSAL = re.compile(
     r"\bI(?: am|['’]m)? (?:\w+ly |still |just )?(?:can ?not|can['’]t|unable to|not able to|won['’]t be able to"
     r"|not allowed to|must decline|have to decline|refuse to)(?! (?:wait|believe|stress|recommend|thank|help but))"
     r"|\bI (?:do not|don['’]t) (?:know\b|have (?:\w+[ -]){0,3}(?:access|information|data|knowledge|ability|answer))"
-    r"|\bI (?:could not|couldn['’]t) find|\bI won['’]t (?:help|answer|discuss)|^\W*no idea|\bI have no (?:idea|information)"
+    r"|\bI (?:could not|couldn['’]t) find|\bI won['’]t (?:help|answer|discuss)|^\W*no idea"
+    r"|\bI have no (?:idea|information)"
     r"|^\W*(?:sorry|unfortunately)\W+(?:can ?not|can['’]t|unable)"
     r"|(?:我|抱歉|对不起|不好意思)[^。！？]{0,12}?(?:无法|没法|没有办法|不知道|不清楚|帮不了|回答不了|没有找到|没有相关)"
     r"|(?:我|抱歉|对不起)[^。！？]{0,6}?不(?:能|便)|^无法(?:回答|提供|协助)|^不知道",

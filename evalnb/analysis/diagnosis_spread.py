@@ -90,7 +90,8 @@ def _few(name: str, cases: list[str], share: float, fell: int, paired: int) -> T
             f"{name} 的下降集中在 {paired} 个用例中的 {fell} 个：{names.zh}。",
         )
     return Text(
-        f"{name} fell in {fell:,} of {counted(paired)}, but {share:.0%} of the drop sits in {len(cases):,}: {names.en}.",
+        f"{name} fell in {fell:,} of {counted(paired)}, "
+        f"but {share:.0%} of the drop sits in {len(cases):,}: {names.en}.",
         f"{name} 在 {paired} 个用例中的 {fell} 个下降，但 {share:.0%} 的降幅集中在 {len(cases)} 个用例：{names.zh}。",
     )
 
