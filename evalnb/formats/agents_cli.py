@@ -3,6 +3,8 @@
 import re
 
 from evalnb.formats import messages
+from evalnb.formats.adk import snake_case
+from evalnb.formats.fields import field_of
 from evalnb.formats.scales import UNIT
 from evalnb.formats.table import Row, Table, first_of, without
 from evalnb.records import MetricInfo
@@ -30,11 +32,17 @@ def case_row(case: Row, table: Table, candidate: int = 0) -> Row:
         "rubrics": [*(case.get("rubrics") or ()), *(each for group in groups for each in group.get("rubrics") or ())],
         "output": output,
         "tool_calls": calls,
-        "trace_metadata": {"agent_data": case["agent_data"]} if case.get("agent_data") and (output or calls) else None,
+        "trace_metadata": _for_metrics(case) if output or calls else None,
     }
     if messages.is_message(case.get("context")):
         own["context"] = messages.text_of(case["context"], table)
     return without(case, *_READ) | {field: value for field, value in own.items() if value or value == 0}
+
+
+def _for_metrics(case: Row) -> Row:
+    """What agents-cli's own metrics read, and evalnb would otherwise keep only in another shape or by another name."""
+    renamed = {key: value for key, value in without(case, *_READ).items() if field_of(key)}
+    return renamed | ({"agent_data": snake_case(case["agent_data"])} if case.get("agent_data") else {})
 
 
 def _conversation(case: Row, table: Table) -> tuple[list[Row], str, list[Row]]:

@@ -74,11 +74,11 @@ def split_variant(source: Any) -> tuple[Any, str | None]:
 def read_table(source: Source, options: ReadOptions) -> Table:
     """The rows of a file, a DataFrame or plain data, whichever tool wrote them."""
     path = path_of(source)
-    data = _read_file(path, options) if path else _given(source)
+    data = read_file(path, options) if path else _given(source)
     table = Table(shown(path) if path else "The data")
 
     def read_rows(named: Path) -> list[Row]:
-        return plain_table(_read_file(named, ReadOptions()), shown(named)).rows
+        return plain_table(read_file(named, ReadOptions()), shown(named)).rows
 
     if not (isinstance(data, dict) and tools.read_document(data, table, options, path and path.parent, read_rows)):
         table = plain_table(data, table.where)
@@ -101,7 +101,7 @@ def _given(source: Any) -> Any:
     return [without(msgspec.structs.asdict(row)) if isinstance(row, Case) else row for row in source]
 
 
-def _read_file(path: Path, options: ReadOptions) -> Any:
+def read_file(path: Path, options: ReadOptions) -> Any:
     """A table, or the data of a JSON or YAML document."""
     where = shown(path)
     named = {plain_name(str(column)) for column in options.columns.values() if column}

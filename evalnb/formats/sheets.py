@@ -51,7 +51,7 @@ def read_delimited(stream: TextIO, where: str, named: Collection[str]) -> Table:
         separator, start[0] = declared[1], "\n"
     else:
         separator = max(_SEPARATORS, key=lambda each: _fit(start, each, named))
-    table = Table(where, unit="line", decimal_comma=separator == ";")
+    table = Table(where, unit="line", separator=separator)
     return fill(table, _lines(chain(start, stream), separator, where), named)
 
 
@@ -98,7 +98,7 @@ def fill(table: Table, lines: Iterable[Line], named: Collection[str]) -> Table:
             numbers.append(number)
         if len(numbers) * len(header) > MAX_CELLS:
             raise EvalnbError(f"{table.where} has over {MAX_CELLS:,} cells, which is the limit. Split it.")
-    table.numbers, table.sheet = numbers, True
+    table.header, table.numbers, table.sheet = header, numbers, True
     if table.rows:
         table.rows[0] = dict.fromkeys(header, "") | table.rows[0]
     _drop_unnamed(table, given, header)

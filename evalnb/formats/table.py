@@ -22,7 +22,9 @@ class Table:
     unit: str = "case"
     sheet: bool = False
     """Every cell is text from a CSV file or a workbook."""
-    decimal_comma: bool = False
+    header: Sequence[str] = ()
+    """A sheet's columns, in its own order."""
+    separator: str = ","
     sparse: bool = False
     """Each case has metrics of its own, so that one which it lacks does not apply to it."""
     about: Row = field(default_factory=dict)
@@ -37,6 +39,11 @@ class Table:
     def headers(self) -> list[str]:
         """Every column that any row has, in order of appearance."""
         return list({column: None for row in self.rows for column in row})
+
+    @property
+    def decimal_comma(self) -> bool:
+        """Excel separates cells by semicolons where the comma marks decimals."""
+        return self.separator == ";"
 
     def place(self, index: int) -> str:
         """Where a row is, as in `line 12`."""
