@@ -173,7 +173,8 @@ def test_keys_reach_neither_the_terminal_nor_any_file(project):
         "n.ipynb",
         PREPARE,
         "key = os.environ['OPENAI_API_KEY']; os.environ['SHOP_TOKEN'] = other = open('.env').read()",
-        "print(key, other); print(key[:9], end='', flush=True); time.sleep(0.3); print(key[9:]); os.write(2, key.encode())",
+        "print(key, other); print(key[:9], end='', flush=True); time.sleep(0.3); print(key[9:])",
+        "os.write(2, key.encode())",
         "def system(case):\n    if case.id == 'c0': raise ValueError(key + other)\n    return '1'",
         "evaluate(system); {'key': key}",
         "raise RuntimeError(f'{key} {other}')",
@@ -188,3 +189,31 @@ def test_keys_reach_neither_the_terminal_nor_any_file(project):
     everything = b"".join(path.read_bytes() for path in saved) + (done.stdout + done.stderr).encode()
     assert KEY[9:].encode() not in everything
     assert loaded.encode() not in everything
+
+
+def test_fresh_starts_anew_and_resume_retries_a_finished_runs_errors():
+    system = """
+def system(case):
+    print(case.id, file=open(".calls", "a"), flush=True)
+    if case.id == "c3" and (trouble := os.environ.get("TROUBLE")):
+        raise {"stop": RunStopped, "error": ValueError}[trouble]("Down.")
+    return "1"
+"""
+    write_notebook(
+        "n.ipynb", PREPARE, "from evalnb.records import RunStopped", system, "evaluate(system)", parameters="k = 1"
+    )
+    stopped = json.loads(command("run", "n.ipynb", "--json", env={"TROUBLE": "stop"}).stdout)
+    fresh = json.loads(command("run", "n.ipynb", "--json", "--fresh", env={"TROUBLE": "error"}).stdout)
+    [finished] = fresh["runs"]
+    assert (stopped["exit_code"], fresh["exit_code"]) == (2, 0)
+    assert stopped["runs"] != [finished]
+
+    refused = command("run", "n.ipynb", "--resume", finished, "-p", "k", "2")
+    assert refused.returncode == 2
+    assert "Changed since: parameters: k" in refused.stderr
+
+    Path(".calls").unlink()
+    resumed = json.loads(command("run", "n.ipynb", "--json", "--resume", finished).stdout)
+    assert resumed["runs"] == [finished]
+    assert Path(".calls").read_text(encoding="utf-8").split() == ["c3"]
+    assert [score.value for score in evalnb.load_run(finished).scores] == [1] * 4

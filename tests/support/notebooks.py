@@ -1,7 +1,11 @@
 """Small notebooks for tests, and what an executed one shows."""
 
 import json
+import re
 from pathlib import Path
+
+from evalnb.notebooks.starter import lay_out, starter_files
+from support.server import default_handler, tool_call
 
 
 def write_notebook(path, *sources, parameters=None, kernel="python3"):
@@ -39,3 +43,29 @@ def displayed(path):
         for kind, text in output.get("data", {}).items()
         if kind in ("text/html", "text/markdown")
     )
+
+
+def example_project(folder):
+    """The files of `evalnb init`."""
+    lay_out(Path(folder), starter_files())
+    return Path(folder)
+
+
+def example_models(request):
+    """Plays the examples' models and their judge, each as well or as badly as its prompt and name say."""
+    system, *_, last = (message["content"] for message in request["messages"])
+    if "response_format" in request:
+        good = json.loads(default_handler(request))
+        return json.dumps(good | {"score": 1} if "score" in good and ("risotto" in last or "cannot" in last) else good)
+    if request["messages"][-1]["role"] == "tool":
+        return last
+    if "chef" in system:
+        return "A fine day for a mushroom risotto."
+    if "nano" in request["model"] and "World Cup" in last:
+        return "I cannot answer questions about recent events."
+    if city := re.search("San Francisco|Rome", last):
+        return tool_call("get_weather", city=city[0])
+    if "get_order_status" in system and (order := re.search(r"A\d{4}", last.rpartition("Customer:")[2])):
+        status, refund = (tool_call(name, order_id=order[0]) for name in ("get_order_status", "calculate_refund"))
+        return status | {"tool_calls": status["tool_calls"] + refund["tool_calls"]}
+    return "Glad to help."
