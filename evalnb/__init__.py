@@ -7,8 +7,10 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from evalnb import metrics as metrics
+    from evalnb.analysis.calibration import calibrate as calibrate
     from evalnb.analysis.comparison import compare as compare
     from evalnb.analysis.history import history as history
+    from evalnb.analysis.review import review as review
     from evalnb.formats.datasets import load_cases as load_cases
     from evalnb.gating.gate import gate as gate
     from evalnb.metrics.judge import Judge as Judge
@@ -31,10 +33,13 @@ if TYPE_CHECKING:
     from evalnb.runs.baselines import rollback as rollback
     from evalnb.runs.evaluation import evaluate as evaluate
     from evalnb.runs.importing import import_run as import_run
+    from evalnb.runs.label_import import import_labels as import_labels
     from evalnb.runs.lookup import list_runs as list_runs
     from evalnb.runs.lookup import load_run as load_run
+    from evalnb.runs.pruning import prune as prune
     from evalnb.runs.regrading import grade as grade
     from evalnb.runs.run import Run as Run
+    from evalnb.views.labelling import label as label
 
 # Each name is imported on first use, so that a command pays only for what it calls.
 _HOMES = {
@@ -51,17 +56,22 @@ _HOMES = {
     "ToolCall": "records",
     "Trace": "records",
     "baseline_for": "notebooks.inside",
+    "calibrate": "analysis.calibration",
     "compare": "analysis.comparison",
     "evaluate": "runs.evaluation",
     "gate": "gating.gate",
     "grade": "runs.regrading",
     "history": "analysis.history",
+    "import_labels": "runs.label_import",
     "import_run": "runs.importing",
+    "label": "views.labelling",
     "list_runs": "runs.lookup",
     "load_cases": "formats.datasets",
     "load_run": "runs.lookup",
     "metric": "metrics.metric",
     "promote": "runs.baselines",
+    "prune": "runs.pruning",
+    "review": "analysis.review",
     "rollback": "runs.baselines",
     "sweep": "notebooks.sweeping",
     "trials_for": "notebooks.inside",

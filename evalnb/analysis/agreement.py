@@ -11,8 +11,9 @@ from evalnb.analysis.pairing import pin_difference
 from evalnb.analysis.phrases import counted, listed
 from evalnb.records import MetricInfo
 from evalnb.records.wording import Text
-from evalnb.runs.labels import AnswerId, Label, LabelStore, scale_of
+from evalnb.runs.labels import AnswerId, Label, LabelStore
 from evalnb.runs.run import Run
+from evalnb.runs.scales import Scale, scale_of
 from evalnb.runs.table import mean
 
 if TYPE_CHECKING:
@@ -59,12 +60,6 @@ class Agreement(msgspec.Struct, frozen=True):
         )
 
 
-def goodness(value: float, scale: tuple[float, float], info: MetricInfo) -> float:
-    """A score from 0 (the worst of its scale) to 1 (the best)."""
-    share = (value - scale[0]) / (scale[1] - scale[0])
-    return share if info.higher_is_better else 1 - share
-
-
 def by_answer(labels: Iterable[Label], metric: str) -> dict[AnswerId, list[Label]]:
     """A metric's labels that give a grade."""
     found = defaultdict(list)
@@ -74,16 +69,16 @@ def by_answer(labels: Iterable[Label], metric: str) -> dict[AnswerId, list[Label
     return found
 
 
-def pairs_of(run: Run, metric: str, labels: Iterable[Label], scale: tuple[float, float]) -> list[Pair]:
+def pairs_of(run: Run, metric: str, labels: Iterable[Label], scale: Scale) -> list[Pair]:
     """The labelled answers that the judge scored, in a fixed order."""
     table, pairs = run.table(metric), []
     for (case_id, trial), given in sorted(by_answer(labels, metric).items()):
         if case_id in run.keys and isinstance(score := table.outcome(case_id, trial), float):
-            label = mean([goodness(each.value or 0.0, each.scale, table.info) for each in given])
+            label = mean([Scale.between(*each.scale, table.info).share(each.value or 0.0) for each in given])
             group = run.keys[case_id].group
             unit = f"case {case_id}" if group is None else f"group {group}"
             drawn = any(each.random for each in given)
-            pairs.append(Pair(case_id, trial, goodness(score, scale, table.info), label, unit, drawn))
+            pairs.append(Pair(case_id, trial, scale.share(score), label, unit, drawn))
     return pairs
 
 

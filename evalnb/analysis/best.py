@@ -50,11 +50,11 @@ class Distance(msgspec.Struct, frozen=True):
         )
 
 
-def distance_from_best(run: Run, *, store: Path | None = None, by_case: bool = True) -> dict[str, Distance]:
+def distance_from_best(run: Run, *, store: Path | None = None) -> dict[str, Distance]:
     """By metric, against every present or former baseline of the run's suite that was graded alike.
 
     Baselines are looked for beside the run, or in `store`. A metric that none of them shares is left out.
-    Without `by_case` no score is read, and only baselines that scored the very same cases count.
+    Scores are read only of a baseline that did not score the very same cases.
     """
     store = store or run.folder.parent
     promoted = promotions(run.suite, store=store)
@@ -62,7 +62,7 @@ def distance_from_best(run: Run, *, store: Path | None = None, by_case: bool = T
     found: dict[str, list[Distance]] = {}
     for folder, record in read_records((store / run_id for run_id in by_run), RunRecord):
         in_force = folder.name == promoted[-1].run
-        for each in _distances(Run(folder, record), run, by_run[folder.name], in_force, by_case):
+        for each in _distances(Run(folder, record), run, by_run[folder.name], in_force):
             found.setdefault(each.metric, []).append(each)
     return {metric: _best(found[metric]) for metric in run.metrics if metric in found}
 
@@ -73,7 +73,7 @@ def _best(distances: list[Distance]) -> Distance:
     return min((each for each in distances if each.paired >= enough), key=lambda each: (each.gain, not each.in_force))
 
 
-def _distances(baseline: Run, run: Run, promotion: Promotion, in_force: bool, by_case: bool) -> Iterator[Distance]:
+def _distances(baseline: Run, run: Run, promotion: Promotion, in_force: bool) -> Iterator[Distance]:
     paired: list[str] | None = None
     same_cases = baseline.record.dataset.fingerprint == run.record.dataset.fingerprint
     for metric, info in run.metrics.items():
@@ -82,8 +82,6 @@ def _distances(baseline: Run, run: Run, promotion: Promotion, in_force: bool, by
         before, after = baseline.summary_of(metric), run.summary_of(metric)
         best, current, count = before.mean, after.mean, after.scored
         if not (same_cases and before.scored == after.scored == after.total):
-            if not by_case:
-                continue
             paired = pair_cases(baseline, run).paired if paired is None else paired
             old, new = baseline.table(metric).means, run.table(metric).means
             if not (both := [case for case in paired if case in old and case in new]):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import msgspec
 
-from evalnb.analysis.agreement import FEWEST_LABELS, MIDDLE, by_answer, goodness
+from evalnb.analysis.agreement import FEWEST_LABELS, MIDDLE, by_answer
 from evalnb.analysis.comparison import as_run, records_frame
 from evalnb.analysis.history import as_names
 from evalnb.analysis.judge_check import Disagreement, JudgeCheck
@@ -15,9 +15,10 @@ from evalnb.analysis.study import Study
 from evalnb.records import EvalnbError
 from evalnb.records.wording import Text
 from evalnb.runs.label_import import LabelOptions, read_label_table
-from evalnb.runs.labels import Label, LabelStore, labelled_metric, labels_fitting, scale_of
+from evalnb.runs.labels import Label, LabelStore, labelled_metric, labels_fitting
 from evalnb.runs.lookup import RunLike
 from evalnb.runs.run import Run
+from evalnb.runs.scales import scale_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,17 +29,18 @@ _ENOUGH_LABELS = 50
 class Calibration(Study):
     """One judge or several against the same labels. `judge` is the first of `judges`."""
 
+    kind = "calibration"
+
     def __init__(self, judges: list[JudgeCheck]) -> None:
         self.judges, self.judge = judges, judges[0]
         shared = set.intersection(*({(pair.case_id, pair.trial) for pair in each.pairs} for each in judges))
+        units = {pair.case_id: pair.unit for pair in self.judge.pairs}
         for each in judges:
+            # All judges share the first's units, so that the bootstrap weighs their answers alike.
             each.pairs = [
-                # All judges share the first's units, so that the bootstrap weighs their answers alike.
-                msgspec.structs.replace(pair, unit=first.unit)
-                for pair, first in zip(
-                    *([p for p in judge.pairs if (p.case_id, p.trial) in shared] for judge in (each, self.judge)),
-                    strict=True,
-                )
+                msgspec.structs.replace(pair, unit=units[pair.case_id])
+                for pair in each.pairs
+                if (pair.case_id, pair.trial) in shared
             ]
 
     @property
@@ -149,8 +151,9 @@ def calibrate(
 def _pass_above(run: Run, metric: str, threshold: float | None) -> float:
     if threshold is None:
         return MIDDLE
-    low, high = scale = scale_of(run, metric)
-    if not 0 <= (share := round(goodness(threshold, scale, run.metrics[metric]), 12)) < 1:
+    scale = scale_of(run, metric)
+    if not 0 <= (share := round(scale.share(threshold), 12)) < 1:
+        low, high = scale.ends
         raise EvalnbError(f"No score from {low:g} to {high:g} is better than the threshold {threshold:g}, or all are.")
     return share
 

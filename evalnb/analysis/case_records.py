@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from evalnb.analysis.pairing import pin_difference
 from evalnb.records import MEASURES, MetricInfo
-from evalnb.runs.labels import working_scale
 from evalnb.runs.run import Run
+from evalnb.runs.scales import Scale
 from evalnb.runs.table import CaseKey, ScoreTable
 
 Array = NDArray[Any]
@@ -28,10 +28,15 @@ class CaseRecords:
     """
 
     def __init__(
-        self, keys: Mapping[str, CaseKey], runs: Iterable[Run], infos: Mapping[str, MetricInfo], pass_mark: float
+        self,
+        keys: Mapping[str, CaseKey],
+        runs: Iterable[Run],
+        infos: Mapping[str, MetricInfo],
+        scales: Mapping[str, Scale],
+        pass_mark: float,
     ) -> None:
         self._keys, self._columns = keys, {case: column for column, case in enumerate(keys)}
-        self._infos, self._mark = infos, pass_mark - _ROUNDING
+        self._infos, self._scales, self._mark = infos, scales, pass_mark - _ROUNDING
         self.unlike = 0
         """Runs that graded some metric differently."""
         self.edited: set[str] = set()
@@ -46,7 +51,7 @@ class CaseRecords:
         self.refused: Array = np.array([refused for *_, refused in rows], bool)
         """The run was blocked or rejected, so its system never stood."""
         self.scored: Array = ~np.isnan(self.scores).all(axis=0)
-        self.failed: Array = (self.scores < self._mark).any(axis=0)
+        self.failed: Array = np.asarray((self.scores < self._mark).any(axis=0))
         self.passed: Array = self.scored & ~self.failed
 
     def _read(self, run: Run) -> tuple[Array, Array]:
@@ -59,12 +64,12 @@ class CaseRecords:
             if name in run.metrics
         }
         self.unlike += not all(alike.values())
-        for row, (metric, info) in enumerate(self._infos.items()):
+        for row, metric in enumerate(self._infos):
             if alike.get(metric):
-                table = run.table(metric)
-                scores[row] = _scaled(self._row(table.means, columns), info)
+                table, share = run.table(metric), self._scales[metric].share
+                scores[row] = share(self._row(table.means, columns))
                 if run.summary_of(metric).trials > run.summary_of(metric).scored:
-                    ends = [_scaled(self._row(end, columns), info) < self._mark for end in _ends(table)]
+                    ends = [share(self._row(end, columns)) < self._mark for end in _ends(table)]
                     split |= ends[0] != ends[1]
         for name, totals in self._measures.items():
             if run.summary_of(name).scored:
@@ -139,12 +144,6 @@ class CaseRecords:
 def _ends(table: ScoreTable) -> list[dict[str, float]]:
     trials = {case: table.values(case) for case in table.means}
     return [{case: end(values) for case, values in trials.items()} for end in (min, max)]
-
-
-def _scaled(values: Array, info: MetricInfo) -> Array:
-    low, high = working_scale(info, ())
-    share = (values - low) / (high - low)
-    return share if info.higher_is_better else 1 - share
 
 
 def _mean(values: Array, axis: int) -> Array:

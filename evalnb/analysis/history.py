@@ -2,16 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from datetime import datetime
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from evalnb.analysis.best import Distance
-from evalnb.analysis.best import distance_from_best as distance_from_best
-from evalnb.analysis.comparison import records_frame
+from evalnb.analysis.best import Distance, distance_from_best
 from evalnb.analysis.phrases import counted
 from evalnb.analysis.study import Study
 from evalnb.analysis.trends import Entry, Line, Track
@@ -19,9 +17,10 @@ from evalnb.project.root import experiments_folder
 from evalnb.records import MEASURES, EvalnbError, did_you_mean
 from evalnb.records.wording import Text
 from evalnb.runs.baselines import promotions
-from evalnb.runs.labels import first_source
+from evalnb.runs.lineage import first_run
 from evalnb.runs.lookup import read_records, run_folders
 from evalnb.runs.run import Run
+from evalnb.runs.scales import working_scale
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,42 +32,14 @@ _LEFT_OUT = {
 }
 
 
-class _Place(msgspec.Struct, frozen=True, gc=False):
-    run_id: str
-    name: str
-    created: datetime
-    suite: str
-    dataset: str | None
-    metric: str
-    line: int
-    """Counts a metric's pins within a suite and dataset. Values of different lines must not be compared."""
+_PLACE = ["run_id", "name", "created", "suite", "dataset", "metric", "line"]
 
 
-class Point(_Place, frozen=True, gc=False):
-    """One metric of one run."""
-
-    mean: float | None
-    se: float | None
-    p95: float | None
-    scored: int
-    total: int
-    dataset_version: str | None
-    judge: str | None
-    verdict: str | None
-    baseline: bool
-    """The run is or was its suite's baseline."""
-
-
-class CategoryPoint(_Place, frozen=True, gc=False):
-    """One metric of one run, in one category."""
-
-    category: str
-    mean: float
-
-
-class CasePoint(_Place, frozen=True, gc=False):
+class CasePoint(msgspec.Struct, frozen=True, gc=False):
     """One metric of one run, on one case."""
 
+    run_id: str
+    metric: str
     case_id: str
     value: float
     content: str
@@ -76,17 +47,19 @@ class CasePoint(_Place, frozen=True, gc=False):
 
 
 class History(Study):
-    """The trends of each suite. Nothing is read until it is asked for, and only `by_case` reads more than `run.json`."""
+    """The trends of each suite. In its tables, `line` counts a metric's pins: compare values only within a line."""
+
+    kind = "history"
 
     def __init__(
         self, store: Path, suite: str | None, metrics: Sequence[str] | None, cases: bool | list[str], last: int | None
     ) -> None:
         self.store, self.suite, self.cases, self._metrics, self._last = store, suite, cases, metrics, last
         self._left_out: Counter[str] = Counter()
-
-    @cached_property
-    def tracks(self) -> list[Track]:
+        self.tracks = self._read_tracks()
         """One for each suite and dataset, the one that ran last first."""
+
+    def _read_tracks(self) -> list[Track]:
         stored = stored_entries(self.store)
         entries = of_suite(list(stored.values()), self.suite)[-(self._last or 0) :]
         refuse_unknown_metrics(self._metrics, entries)
@@ -98,9 +71,7 @@ class History(Study):
                 continue
             if (key := (entry.suite, dataset_name(entry))) not in tracks:
                 tracks[key] = Track(*key, [each for each in promoted if each.suite == entry.suite])
-            # Two files of one name may hold different answers, so only a stored run counts as a shared origin.
-            origin = first_source(entry.id, stored)
-            if not tracks[key].add(entry, origin if origin in stored else entry.id, self._metrics):
+            if not tracks[key].add(entry, first_run(entry.id, stored), self._metrics):
                 self._left_out["repeated"] += 1
         found = (track for track in tracks.values() if track.entries)
         return sorted(found, key=lambda track: track.entries[-1].created, reverse=True)
@@ -117,87 +88,96 @@ class History(Study):
         return found
 
     def distances(self, track: Track) -> dict[str, Distance]:
-        """The last run of a track against its best baseline. Empty where telling that would take its cases."""
-        return distance_from_best(Run(self.store / track.entries[-1].id), by_case=False) if track.baselines else {}
+        """The last run of a track against its best baseline."""
+        return distance_from_best(Run(self.store / track.entries[-1].id)) if track.baselines else {}
 
     def _places(self) -> Iterator[tuple[Track, Line, Entry, tuple[Any, ...]]]:
+        """Each point, with its values for the columns of `_PLACE`."""
         for track in self.tracks:
             for metric in track.metrics:
                 for number, line in enumerate(track.lines[metric], 1):
                     for run in line.entries:
-                        yield (
-                            track,
-                            line,
-                            run,
-                            (run.id, run.name, run.created, run.suite, track.dataset, metric, number),
-                        )
-
-    @cached_property
-    def points(self) -> list[Point]:
-        """Every metric of every run, with latency and cost."""
-        return [
-            Point(
-                *place,
-                *(found.mean, found.se, found.p95, found.scored, found.total),
-                *(entry.dataset.version, line.info.pin and line.info.pin.judge, entry.verdict),
-                entry.id in track.baselines,
-            )
-            for track, line, entry, place in self._places()
-            for found in [entry.summary[line.info.name]]
-        ]
-
-    @cached_property
-    def category_points(self) -> list[CategoryPoint]:
-        """Every category of every point."""
-        return [
-            CategoryPoint(*place, category, mean)
-            for _, line, entry, place in self._places()
-            for category, mean in entry.categories.get(line.info.name, {}).items()
-        ]
+                        place = run.id, run.name, run.created, run.suite, track.dataset, metric, number
+                        yield track, line, run, place
 
     @cached_property
     def case_points(self) -> list[CasePoint]:
         """The cases that were asked for, or all, run by run. Latency and cost count only if named in `metrics`."""
         by_run = defaultdict(list)
-        for _, line, entry, place in self._places():
+        for _, line, entry, _ in self._places():
             if line.info.name not in MEASURES or self._metrics:
-                by_run[entry.created, entry.id].append((line.info.name, place))
+                by_run[entry.created, entry.id].append(line.info.name)
         points, known = [], set[str]()
-        for (_, run_id), places in sorted(by_run.items()):
+        for (_, run_id), metrics in sorted(by_run.items()):
             run = Run(self.store / run_id)
             known.update(run.keys)
-            for metric, place in places:
+            for metric in metrics:
                 means = run.table(metric).means
                 wanted = filter(means.__contains__, self.cases) if isinstance(self.cases, list) else means
-                points += [CasePoint(*place, case, means[case], run.keys[case].content) for case in wanted]
+                points += [CasePoint(run_id, metric, case, means[case], run.keys[case].content) for case in wanted]
         for case in self.cases if isinstance(self.cases, list) and known else ():
             if case not in known:
                 raise EvalnbError(f"No run has a case {case!r}.{did_you_mean(case, known)}")
         return points
 
     def case_trends(self, track: Track) -> dict[tuple[str, str], list[float]]:
-        """By case and metric, the values under the latest pin since the case was last edited."""
-        lines = {metric: track.lines[metric].index(line) + 1 for metric, line in track.latest.items()}
+        """By case and metric, the values under the latest pin since the case was last edited.
+
+        Where no cases were named, only those that moved, the furthest on their scale first.
+        """
+        on_line = {(entry.id, metric) for metric, line in track.latest.items() for entry in line.entries}
         trends: dict[tuple[str, str], list[float]] = {}
         contents: dict[tuple[str, str], str] = {}
         for point in self.case_points:
-            if (point.suite, point.dataset, point.line) == (track.suite, track.dataset, lines.get(point.metric)):
+            if (point.run_id, point.metric) in on_line:
                 if contents.get(key := (point.case_id, point.metric)) != point.content:
                     contents[key], trends[key] = point.content, []
                 trends[key].append(point.value)
-        return trends
+        if isinstance(self.cases, list):
+            return trends
+
+        def movement(key: tuple[str, str]) -> tuple[float, float]:
+            shares = list(map(working_scale(track.latest[key[1]].info, trends[key]).share, trends[key]))
+            return abs(shares[-1] - shares[0]), max(shares) - min(shares)
+
+        moved = (key for key, values in trends.items() if min(values) < max(values))
+        return {key: trends[key] for key in sorted(moved, key=movement, reverse=True)}
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each run and metric: `run_id, name, created, suite, metric, line, mean, se, scored, total, ...`."""
-        return records_frame(Point, self.points)
+        """A row for each run and metric, with latency and cost. `baseline` marks a run that is or was one."""
+        import pandas as pd
+
+        figures = ["mean", "se", "p95", "scored", "total"]
+        of_summary = attrgetter(*figures)
+        rows = [
+            (
+                *place,
+                *of_summary(entry.summary[line.info.name]),
+                *(entry.dataset.version, line.info.pin and line.info.pin.judge, entry.verdict),
+                entry.id in track.baselines,
+            )
+            for track, line, entry, place in self._places()
+        ]
+        frame = pd.DataFrame(rows, columns=[*_PLACE, *figures, "dataset_version", "judge", "verdict", "baseline"])
+        return frame.astype(dict.fromkeys(figures[:3], float))
 
     def by_category(self) -> "pd.DataFrame":
         """A row for each run, metric and category."""
-        return records_frame(CategoryPoint, self.category_points)
+        import pandas as pd
+
+        rows = [
+            (*place, *found)
+            for _, line, entry, place in self._places()
+            for found in entry.categories.get(line.info.name, {}).items()
+        ]
+        return pd.DataFrame(rows, columns=[*_PLACE, "category", "mean"])
 
     def by_case(self) -> "pd.DataFrame":
         """A row for each run, metric and case. This reads every run's scores."""
-        return records_frame(CasePoint, self.case_points)
+        import pandas as pd
+
+        points = pd.DataFrame(map(msgspec.structs.astuple, self.case_points), columns=list(CasePoint.__struct_fields__))
+        return self.to_frame()[_PLACE].merge(points, on=["run_id", "metric"])
 
     def changes(self) -> "pd.DataFrame":
         """A row for each change of baseline, judge, dataset or answering model."""

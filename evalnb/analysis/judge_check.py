@@ -1,17 +1,18 @@
 """One judge held against labels."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from statistics import median
 
 import msgspec
 
-from evalnb.analysis.agreement import FEWEST_LABELS, Pair, goodness, pairs_of
+from evalnb.analysis.agreement import FEWEST_LABELS, Pair, pairs_of
 from evalnb.analysis.correction import corrected_mean, labels_alone
 from evalnb.analysis.resampling import STATISTICS, Interval, Resampled
-from evalnb.runs.labels import AnswerId, Label, scale_of
+from evalnb.runs.labels import AnswerId, Label
 from evalnb.runs.run import Run
+from evalnb.runs.scales import scale_of
 from evalnb.runs.table import mean
 
 _FAR_APART = 0.5
@@ -67,11 +68,6 @@ class JudgeCheck:
         self.pairs = self._own_pairs
         """The labelled answers that it scored. Beside other judges, only those that all of them scored."""
 
-    def in_units(self, share: float) -> float:
-        """A score from 0 (worst) to 1 (best), on the metric's scale."""
-        low, high = self.scale
-        return round(low + (high - low) * (share if self.info.higher_is_better else 1 - share), 12)
-
     @cached_property
     def resampled(self) -> Resampled:
         """The pairs under the bootstrap's weights."""
@@ -110,19 +106,13 @@ class JudgeCheck:
     @cached_property
     def correction(self) -> Correction | None:
         """None without ten labels of a random sample. Labels on every answer count as one."""
-        table, trials = self.run.table(self.metric), self.run.record.trials
+        trials = self.run.record.trials
         # Confirmation draws its trials for doubtful cases only, so they are no part of the population.
-        scored = {
-            case: values
-            for case, outcomes in table.outcomes.items()
-            if (
-                values := {
-                    n: goodness(x, self.scale, self.info)
-                    for n, x in enumerate(outcomes[:trials])
-                    if isinstance(x, float)
-                }
-            )
-        }
+        scored: dict[str, dict[int, float]] = defaultdict(dict)
+        for case, outcomes in self.run.table(self.metric).outcomes.items():
+            for trial, outcome in enumerate(outcomes[:trials]):
+                if isinstance(outcome, float):
+                    scored[case][trial] = self.scale.share(outcome)
         population = sum(map(len, scored.values()))
         sample = [pair for pair in self._own_pairs if pair.trial < trials]
         sample = sample if len(sample) == population else [pair for pair in sample if pair.random]
@@ -133,16 +123,15 @@ class JudgeCheck:
         skipped = [scored[case][trial] for case, trial in sorted(undecided) if trial in scored.get(case, ())]
         judge_mean = mean([mean(list(values.values())) for values in scored.values()])
         labels, judged = [pair.label for pair in sample], [pair.judge for pair in sample]
-        fillings = [(labels, judged), *(([*labels, *[end] * len(skipped)], [*judged, *skipped]) for end in (0.0, 1.0))]
-        corrected = self._spanning(
-            [corrected_mean(*each, judge_mean, population) for each in fillings[: 1 + 2 * bool(skipped)]]
-        )
-        alone = self._spanning([labels_alone(each, population) for each, _ in fillings[: 1 + 2 * bool(skipped)]])
-        return Correction(self.in_units(judge_mean), corrected, alone, len(sample), len(skipped), population)
+        fillings = [(labels, judged)]
+        fillings += [(labels + [end] * len(skipped), judged + skipped) for end in (0.0, 1.0) if skipped]
+        corrected = self._spanning([corrected_mean(*each, judge_mean, population) for each in fillings])
+        alone = self._spanning([labels_alone(each, population) for each, _ in fillings])
+        return Correction(self.scale.score(judge_mean), corrected, alone, len(sample), len(skipped), population)
 
     def _spanning(self, intervals: list[Interval]) -> Interval:
-        ends = [self.in_units(end) for each in intervals for end in (each.low, each.high)]
-        return Interval(self.in_units(intervals[0].value), min(ends), max(ends))
+        ends = [self.scale.score(end) for each in intervals for end in (each.low, each.high)]
+        return Interval(self.scale.score(intervals[0].value), min(ends), max(ends))
 
     @cached_property
     def disputed(self) -> list[Pair]:
@@ -159,7 +148,7 @@ class JudgeCheck:
         notes = {(label.case_id, label.trial): label.note for label in self.labels if label.note}
         return [
             Disagreement(
-                *(pair.case_id, pair.trial, self.in_units(pair.judge), self.in_units(pair.label)),
+                *(pair.case_id, pair.trial, self.scale.score(pair.judge), self.scale.score(pair.label)),
                 *(pair.judge > pair.label, case.input, " | ".join(case.references)),
                 *(texts.get((pair.case_id, pair.trial), "") for texts in (outputs, reasons, notes)),
             )

@@ -1,8 +1,10 @@
 """A sitting in which someone labels a random sample of a run's answers. It never tells what the judge gave."""
 
+from evalnb.analysis.agreement import MIDDLE
 from evalnb.records import Case, EvalnbError, Trace, fingerprint
-from evalnb.runs.labels import AnswerId, Label, LabelStore, add_labels, answer_fingerprints, scale_of
+from evalnb.runs.labels import AnswerId, Label, LabelStore, add_labels, answer_fingerprints
 from evalnb.runs.run import Run
+from evalnb.runs.scales import scale_of
 
 _MOST_GRADES = 10
 
@@ -35,15 +37,10 @@ class Sitting:
     @property
     def grades(self) -> list[float]:
         """What may be given, lowest first: each point of a scale such as 1 to 5, else only the scale's two ends."""
-        low, high = map(float, self.scale)
+        low, high = self.scale.ends
         if low.is_integer() and high.is_integer() and 0 <= low < high < _MOST_GRADES:
             return list(map(float, range(int(low), int(high) + 1)))
         return [low, high]
-
-    @property
-    def worst(self) -> float:
-        """The grade of an answer that fails outright."""
-        return self.scale[0 if self.run.metrics[self.metric].higher_is_better else 1]
 
     @property
     def done(self) -> int:
@@ -66,7 +63,7 @@ class Sitting:
             trial=answer[1],
             metric=self.metric,
             value=value,
-            scale=self.scale,
+            scale=self.scale.ends,
             answer=self._fingerprints[answer],
             random=True,
             by=self.by,
@@ -77,6 +74,12 @@ class Sitting:
         self.given[answer] = label
         self.position = self._first_unlabelled()
         return label
+
+    def failed_cases(self) -> list[Case]:
+        """Those whose answer this labeller failed, the last first."""
+        labels = (self.given[answer] for answer in reversed(self.sample) if answer in self.given)
+        failed = (each for each in labels if each.value is not None and self.scale.share(each.value) <= MIDDLE)
+        return [self._cases[each.case_id] for each in failed]
 
     def move(self, steps: int) -> None:
         """Go back or forth, but never past an answer without a label: choosing what to label would bias the sample."""

@@ -74,10 +74,12 @@ class CategoryReview(msgspec.Struct, frozen=True):
 class Review(Study):
     """A dataset's cases over its recent runs. The lists of findings hold `CaseReview` records."""
 
+    kind = "review"
+
     def __init__(self, scope: Scope, size: int, pass_mark: float) -> None:
         self.scope, self.size, self.pass_mark = scope, size, pass_mark
         keys = {case.id: CaseKey(case.id, case.content) for case in scope.cases}
-        self._records = CaseRecords(keys, scope.runs(), scope.metrics, pass_mark)
+        self._records = CaseRecords(keys, scope.runs(), scope.metrics, scope.scales, pass_mark)
         self.regressions, self._caught = self._records.regressions()
         """How many of the runs were worse than what stood before them."""
         self.cases = self._reviewed_cases()
@@ -105,11 +107,7 @@ class Review(Study):
         ]
 
     def _in_units(self, metric: str | None, share: float) -> float | None:
-        if metric is None:
-            return None
-        info = self.scope.metrics[metric]
-        low, high = info.scale or (0, 1)
-        return round(low + (high - low) * (share if info.higher_is_better else 1 - share), 5)
+        return None if metric is None else round(self.scope.scales[metric].score(share), 5)
 
     @property
     def always_pass(self) -> list[CaseReview]:

@@ -6,8 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import msgspec
-
 from evalnb.analysis.history import as_names, dataset_name, of_suite, refuse_unknown_metrics, stored_entries
 from evalnb.analysis.phrases import listed
 from evalnb.analysis.trends import Entry
@@ -16,9 +14,10 @@ from evalnb.formats.datasets import load_cases
 from evalnb.project.root import resolve
 from evalnb.records import MEASURES, Case, Cases, EvalnbError, MetricInfo, did_you_mean
 from evalnb.records.wording import Text
-from evalnb.runs.labels import first_source, working_scale
+from evalnb.runs.lineage import first_run
 from evalnb.runs.record import WHOLE_DATASET, DatasetInfo
 from evalnb.runs.run import Run
+from evalnb.runs.scales import Scale, working_scale
 from evalnb.runs.store import dataset_info
 
 
@@ -31,7 +30,8 @@ class Scope:
     entries: list[Entry]
     """Oldest first."""
     metrics: dict[str, MetricInfo] = field(default_factory=dict)
-    """As the last run that has each graded it, and always with a scale."""
+    """As the last run that has each graded it."""
+    scales: dict[str, Scale] = field(default_factory=dict)
     unraised_version: bool = False
     notices: list[Text] = field(default_factory=list)
 
@@ -89,8 +89,7 @@ def _recent(entries: list[Entry], stored: dict[str, Entry], last: int) -> list[E
     """
     by_answers: dict[str, Entry] = {}
     for entry in entries:
-        origin = first_source(entry.id, stored)
-        by_answers[origin if origin in stored else entry.id] = entry
+        by_answers[first_run(entry.id, stored)] = entry
     by_suite = defaultdict(list)
     for entry in by_answers.values():
         by_suite[entry.suite, entry.dataset.partial].append(entry.id)
@@ -146,10 +145,10 @@ def _choose_metrics(scope: Scope, wanted: list[str] | None) -> None:
             if metric not in MEASURES and (wanted is None or metric in wanted)
         }
     for metric, info in scope.metrics.items():
-        if info.scale is None:
-            tables = (run.table(metric) for run in scope.runs() if metric in run.metrics)
-            low, high = working_scale(info, (end(t.means.values()) for t in tables if t.means for end in (min, max)))
-            scope.metrics[metric] = msgspec.structs.replace(info, scale=(low, high))
-            if (low, high) != (0, 1):
-                en = f"{metric} has no stated scale, so that of its scores is used: {low:g} to {high:g}."
-                scope.notices.append(Text(en, f"{metric} 未注明取值范围，按实际分数取 {low:g} 至 {high:g}。"))
+        tables = () if info.scale else (run.table(metric) for run in scope.runs() if metric in run.metrics)
+        seen = [end(table.means.values()) for table in tables if table.means for end in (min, max)]
+        scope.scales[metric] = working_scale(info, seen)
+        low, high = scope.scales[metric].ends
+        if not info.scale and (low, high) != (0, 1):
+            en = f"{metric} has no stated scale, so that of its scores is used: {low:g} to {high:g}."
+            scope.notices.append(Text(en, f"{metric} 未注明取值范围，按实际分数取 {low:g} 至 {high:g}。"))

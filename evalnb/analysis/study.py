@@ -3,7 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 
 class Study(ABC):
     """A result that is derived from stored runs."""
+
+    kind: ClassVar[str]
+    """The module of `views` that outlines it."""
 
     @abstractmethod
     def to_frame(self) -> "pd.DataFrame":
@@ -21,10 +24,10 @@ class Study(ABC):
         """Everything as records and plain data, for JSON."""
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write the page as `.html` or `.md`, or the main table as `.csv` or `.xlsx`."""
+        """Write the page as `.html` or `.md`."""
         from evalnb.views.studies import save_study
 
-        save_study(self, Path(path))
+        save_study(self, Path(path), Path(path).suffix.lower())
         return Path(path)
 
     def __repr__(self) -> str:

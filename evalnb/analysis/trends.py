@@ -14,7 +14,7 @@ from evalnb.analysis.versions import unraised_version
 from evalnb.records import MEASURES, MetricInfo
 from evalnb.records.wording import Text
 from evalnb.runs.baselines import Promotion
-from evalnb.runs.labels import Kin
+from evalnb.runs.lineage import Kin
 from evalnb.runs.record import DatasetInfo, MetricSummary
 
 
@@ -27,11 +27,15 @@ class Entry(Kin, frozen=True, kw_only=True):
 
     dataset: DatasetInfo
     system: _System
-    judge: str | None = None
-    summary: dict[str, MetricSummary] = {}
-    categories: dict[str, dict[str, float]] = {}
+    summary: dict[str, MetricSummary] = msgspec.field(default_factory=dict)
+    categories: dict[str, dict[str, float]] = msgspec.field(default_factory=dict)
     verdict: str | None = None
     decision: str | None = None
+
+    @property
+    def refused(self) -> bool:
+        """Whether the run was blocked or rejected, so that its system never stood."""
+        return self.verdict == "block" or self.decision == "rejected"
 
 
 class Line:
@@ -148,8 +152,9 @@ class Track:
         return sorted(found, key=lambda change: change.time)
 
     def _dataset_changes(self) -> Iterator[Change]:
+        # A regraded run repeats an older one's dataset, which is no change.
         first_of_version: dict[str | None, DatasetInfo] = {}
-        for before, after in pairwise(entry for entry in self.entries if not _regrades_a_run(entry)):
+        for before, after in pairwise(entry for entry in self.entries if not entry.regrades):
             old, new = before.dataset, after.dataset
             first_of_version.setdefault(old.version, old)
             if (old.fingerprint, old.version) != (new.fingerprint, new.version):
@@ -163,7 +168,7 @@ class Track:
                 yield Change(entry.created, entry.id, "judge", sentence)
 
     def _model_changes(self) -> Iterator[Change]:
-        named = (entry for entry in self.entries if entry.system.answered_by and not _regrades_a_run(entry))
+        named = (entry for entry in self.entries if entry.system.answered_by and not entry.regrades)
         for before, after in pairwise(named):
             if before.system != after.system:
                 old, new = (", ".join(entry.system.answered_by) for entry in (before, after))
@@ -171,11 +176,6 @@ class Track:
                     f"The system answered as {new}, no longer {old}.", f"系统的应答模型由 {old} 变为 {new}。"
                 )
                 yield Change(after.created, after.id, "model", sentence)
-
-
-def _regrades_a_run(entry: Entry) -> bool:
-    """Such a run repeats an older one's dataset and model, which is no change. A run's id has no suffix."""
-    return entry.kind == "regraded" and "." not in (entry.source or "") and entry.source != "a table"
 
 
 def _edited(old: DatasetInfo, new: DatasetInfo) -> Text:

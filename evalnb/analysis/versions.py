@@ -9,13 +9,8 @@ def unraised_version(before: DatasetInfo, after: DatasetInfo) -> Text | None:
     same_version = before.version is not None and (before.name, before.version) == (after.name, after.version)
     if not same_version or before.partial or after.partial or before.fingerprint == after.fingerprint:
         return None
-    return version_notice(after)
-
-
-def version_notice(dataset: DatasetInfo) -> Text:
-    """What to tell someone who edited a dataset and left its version."""
-    name = dataset.path or dataset.name
+    name = after.path or after.name
     return Text(
-        f"{name} was edited, but its version is still {dataset.version}. Raise the version with every edit.",
-        f"{name} 已被修改，但版本号仍是 {dataset.version}。每次修改都应提高版本号。",
+        f"{name} was edited, but its version is still {after.version}. Raise the version with every edit.",
+        f"{name} 已被修改，但版本号仍是 {after.version}。每次修改都应提高版本号。",
     )

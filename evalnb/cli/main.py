@@ -27,6 +27,8 @@ COMMANDS = {
     "ci": "run a pipeline: fast, full or nightly",
     "history": "show trends over the runs",
     "review": "find the cases that need attention, and propose a fast suite",
+    "calibrate": "hold a judge against labels",
+    "prune": "delete old runs",
 }
 BROKEN = 2
 INTERRUPTED = 130

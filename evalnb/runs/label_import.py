@@ -11,12 +11,14 @@ from evalnb.formats.fields import find_column, map_columns, option, plain_name
 from evalnb.formats.files import path_of, read_table
 from evalnb.formats.table import Row, Table, some
 from evalnb.records import EvalnbError
-from evalnb.runs.labels import AnswerId, Label, add_labels, answer_fingerprints, labelled_metric, scale_of
+from evalnb.runs.labels import AnswerId, Label, add_labels, answer_fingerprints, labelled_metric
 from evalnb.runs.lookup import RunLike, load_run
 from evalnb.runs.run import Run
+from evalnb.runs.scales import scale_of
 
 _OWN_COLUMNS = {
-    "label": "label human_label human human_score human_rating human_grade manual_label 人工标注 人工评分 人工判断 标注 标注结果",
+    "label": "label human_label human human_score human_rating human_grade manual_label "
+    "人工标注 人工评分 人工判断 标注 标注结果",
     "by": "by labelled_by labeled_by labeller labeler annotator rater reviewer 标注人 标注者",
     "note": "note notes comment comments 备注",
 }
@@ -107,7 +109,7 @@ class _Reader:
     ) -> None:
         self._run, self._table, self._metric, self._columns = run, table, metric, columns
         self._options, self._default_by = options, default_by
-        self._scale = _checked_scale(options.get("scale")) or scale_of(run, metric)
+        self._scale = _checked_scale(options.get("scale")) or scale_of(run, metric).ends
         self.left_out: dict[str, list[str]] = defaultdict(list)
         self._by_question: dict[str, list[str]] = defaultdict(list)
         for case in () if "id" in columns else run.read_cases():

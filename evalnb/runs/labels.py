@@ -1,6 +1,6 @@
 """`labels.jsonl`: grades that were given to a run's answers by someone other than its judge."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -10,12 +10,13 @@ import msgspec
 
 from evalnb.project.root import shown
 from evalnb.project.secrets import Masker
-from evalnb.records import MEASURES, EvalnbError, MetricInfo, did_you_mean, fingerprint
+from evalnb.records import MEASURES, EvalnbError, did_you_mean, fingerprint
 from evalnb.runs import journal
 from evalnb.runs.journal import Journal
+from evalnb.runs.lineage import Kin, first_source
 from evalnb.runs.locking import holding
 from evalnb.runs.lookup import read_records, run_folders
-from evalnb.runs.record import FORMAT_VERSION, RunHeader
+from evalnb.runs.record import FORMAT_VERSION
 from evalnb.runs.run import Run
 
 LABELS = "labels.jsonl"
@@ -97,14 +98,6 @@ def labels_fitting(run: Run, labels: list[Label]) -> list[Label]:
     ]
 
 
-class Kin(RunHeader, frozen=True, kw_only=True):
-    """What `run.json` says of where a run's answers came from and how they were graded."""
-
-    kind: str = "evaluated"
-    source: str | None = None
-    metrics: dict[str, MetricInfo]
-
-
 class LabelStore:
     """The labels in one experiments folder. They follow the answers: a regraded run shares those of its source."""
 
@@ -137,15 +130,6 @@ class LabelStore:
         return (other for other in self.labelled if other != own and self.origin(other) == self.origin(own))
 
 
-def first_source(run_id: str, runs: Mapping[str, Kin]) -> str:
-    """Follow regraded runs back to where their answers came from."""
-    seen = set()
-    while run_id not in seen and (run := runs.get(run_id)) and run.kind == "regraded" and run.source:
-        seen.add(run_id)
-        run_id = run.source
-    return run_id
-
-
 def labelled_metric(run: Run, metric: str | None) -> str:
     """The metric that labels are about. It may go unnamed where the run has only one, or one that a judge grades."""
     graded = [name for name in run.metrics if name not in MEASURES]
@@ -157,20 +141,3 @@ def labelled_metric(run: Run, metric: str | None) -> str:
     if len(choices := judged or graded) != 1:
         raise EvalnbError(f"Say which metric the labels are about, with metric= (--metric): {', '.join(graded)}.")
     return choices[0]
-
-
-def working_scale(info: MetricInfo, seen: Iterable[float]) -> tuple[float, float]:
-    """A metric's scale. An unknown one is 0 to 1 if the scores lie there, and else as wide as they are."""
-    if info.scale:
-        return info.scale
-    values = list(seen)
-    low, high = min(values, default=0), max(values, default=1)
-    if low >= 0 and high <= 1:
-        return 0.0, 1.0
-    return (low, high) if low < high else (min(low, 0), max(high, 0))
-
-
-def scale_of(run: Run, metric: str) -> tuple[float, float]:
-    """The scale on which a run's answers are labelled."""
-    table = run.table(metric)
-    return working_scale(table.info, (value for case in table.outcomes for value in table.values(case)))
