@@ -20,7 +20,7 @@ def evidence_line(listing: Listing, case_id: str, materials: Sequence[Material],
     if listing.comparison and column.standing(case_id)[0] in ("worse", "unscored"):
         seen = [_label(sign) for sign, weight in signs(materials[0], material).items() if weight >= 0.5]
         labels = list(dict.fromkeys([*listing.findings_of(column.run).get(case_id, ()), *seen]))[:_MOST_SIGNS]
-    reason = _reason(material, column.info.name, column.typical_trial(case_id)) if answers else ""
+    reason = material.reason(column.info.name, column.typical_trial(case_id)) if answers else ""
     return Text(
         " · ".join(filter(None, [*(label.en for label in labels), reason])),
         " · ".join(filter(None, [*(label.zh for label in labels), reason])),
@@ -30,9 +30,3 @@ def evidence_line(listing: Listing, case_id: str, materials: Sequence[Material],
 def _label(sign: Sign) -> Text:
     error = Text(f" with {sign.subject}", f"（{sign.subject}）") if sign.subject else ""
     return filled(WORDING[sign.kind][0], tool=sign.subject, error=error)
-
-
-def _reason(material: Material, metric: str, trial: int) -> str:
-    errors = (answer.error for answer in material.answers if answer.trial == trial and answer.error)
-    reasons = (score.reason for score in material.scores if (score.metric, score.trial) == (metric, trial))
-    return next(errors, None) or next(reasons, "")

@@ -149,14 +149,14 @@ class Listing:
         """The categories in use, sorted."""
         return sorted({row.category for row in self.rows if row.category is not None})
 
-    def gravest(self, case_id: str) -> Column | None:
+    def gravest(self, case_id: str, among: Sequence[Column] = ()) -> Column | None:
         """The column in which a case stands worst or, where it only got better, gained most."""
 
         def rank(column: Column) -> tuple[int, float]:
             state, merit = column.standing(case_id)
             return STATES.index(state), 1 if merit is None else -merit if state == "better" else merit
 
-        return min(self.columns, key=rank, default=None)
+        return min(among or self.columns, key=rank, default=None)
 
     def findings_of(self, run: Run) -> dict[str, list[Text]]:
         """The labels of a candidate's diagnosis, by case."""

@@ -26,6 +26,12 @@ class Material(msgspec.Struct, frozen=True, gc=False):
         """The trials that did not end in an error."""
         return [answer.trace for answer in self.answers if answer.trace]
 
+    def reason(self, metric: str, trial: int) -> str:
+        """A trial's error, or else why it got its score."""
+        errors = (answer.error for answer in self.answers if answer.trial == trial and answer.error)
+        reasons = (score.reason for score in self.scores if (score.metric, score.trial) == (metric, trial))
+        return next(errors, None) or next(reasons, "")
+
 
 NOTHING = Material(None, [], [])
 

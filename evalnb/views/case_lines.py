@@ -1,7 +1,7 @@
 """A case's scores in a few characters, and the table of the worst cases."""
 
 from evalnb.analysis.evidence_line import evidence_line
-from evalnb.analysis.evidence_listing import Column, Entry, Listing, Value
+from evalnb.analysis.evidence_listing import Column, Entry, Listing, State, Value
 from evalnb.views.language import said, tr
 from evalnb.views.numbers import NONE, short
 from evalnb.views.summaries import MARKS, metric_label, run_names
@@ -58,3 +58,15 @@ def worst_cases(listing: Listing, most: int, *, answers: bool = True) -> tuple[T
         lines.append([row.case_id, heads[column], entry_cell(column.entry(row.case_id)), one_line(said(why), 160)])
     table = Table([tr("Case"), tr("Metric"), tr("Score"), tr("Evidence")], lines)
     return table.without_empty_columns(), len(rows) - len(lines)
+
+
+def state_labels() -> dict[State, str]:
+    """Each state of a case in a word or two, in the order of the listing."""
+    return {
+        "worse": tr("worse"),
+        "unscored": tr("without a score"),
+        "better": tr("better"),
+        "same": tr("unchanged"),
+        "unpaired": tr("not paired"),
+        "scored": tr("scored"),
+    }

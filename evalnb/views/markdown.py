@@ -60,7 +60,7 @@ def document(shown: Shown, *, answers: bool = True) -> str:
     for part in view.parts:
         headline = f"{part.name}: {part.headline}" if part.name else part.headline
         blocks += [f"**{escape(headline)}**", escape(part.more)]
-    blocks += [table_markdown(view.metrics) if view.metrics.rows else "", bullets(view.notices)]
+    blocks += [table_markdown(view.metrics) if view.metrics.rows else "", bullets([*view.notices, *view.remarks])]
     blocks += [block for part in view.parts for block in _part_blocks(part, answers=answers)]
     table, more = worst_cases(Listing(subject_of(shown)), _CASES, answers=answers)
     if table.rows:

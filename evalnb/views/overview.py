@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from evalnb.analysis.agreement import measured_agreement
+from evalnb.analysis.best import distance_from_best
 from evalnb.analysis.comparison import Comparison
 from evalnb.analysis.differences import Difference
 from evalnb.analysis.evidence_listing import graded_metrics, leading_metric
@@ -62,6 +64,8 @@ class Overview(msgspec.Struct, frozen=True):
     metrics: Table
     notices: list[str]
     facts: Table
+    remarks: list[str]
+    """How far the scores can be trusted, where that was measured."""
 
 
 def subject_of(shown: Shown) -> Run | Comparison:
@@ -84,8 +88,9 @@ def _of_run(run: Run, verdict: VerdictRecord | None) -> Overview:
         _subtitle(run),
         parts,
         summaries.run_metrics(run),
-        _distinct([*notices, *_own_notices([run])]),
+        _distinct([*notices, *_behind_best(run, run), *_own_notices([run])]),
         summaries.run_facts([run]),
+        _agreements(run),
     )
 
 
@@ -96,7 +101,8 @@ def _of_comparison(comparison: Comparison, given: VerdictRecord | None) -> Overv
     for name, pair in zip(names, comparison.pairs, strict=True):
         verdict = given or pair.verdict
         parts.append(_part(name if several else "", pair, verdict))
-        said_of_pair = map(said, [*pair.notices, *(verdict.notices if verdict else ())])
+        said_of_pair = [*map(said, [*pair.notices, *(verdict.notices if verdict else ())])]
+        said_of_pair += _behind_best(pair.candidate, pair.baseline)
         notices += [(name, notice) for notice in dict.fromkeys(said_of_pair)]
     about = defaultdict(list)
     for name, notice in notices:
@@ -109,6 +115,7 @@ def _of_comparison(comparison: Comparison, given: VerdictRecord | None) -> Overv
         summaries.comparison_metrics(comparison),
         _distinct([*lines, *_own_notices(comparison.runs)]),
         summaries.run_facts(comparison.runs),
+        _agreements(comparison.candidate),
     )
 
 
@@ -136,6 +143,16 @@ def _subtitle(run: Run) -> str:
     judge = record.judge and tr("judge {name}", name=record.judge)
     suite = tr("suite {name}", name=run.suite)
     return summaries.notes(cases_count(record.dataset.count), record.dataset.name, suite, judge, moment(record.created))
+
+
+def _behind_best(run: Run, beside: Run) -> list[str]:
+    """The metrics on which an earlier baseline did better, unless that is the run that stands beside this one."""
+    distances = distance_from_best(run).values()
+    return [said(each.sentence) for each in distances if each.gain < 0 and each.run_id != beside.id]
+
+
+def _agreements(run: Run) -> list[str]:
+    return [said(each.sentence) for each in measured_agreement(run).values()]
 
 
 def _own_notices(runs: list[Run]) -> Iterable[str]:

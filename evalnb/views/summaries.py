@@ -174,7 +174,7 @@ def rules_table(verdict: VerdictRecord) -> Table:
 def _rule_row(result: RuleResult) -> list[Cell | str]:
     reason = result.rule.reason if result.status != "pass" else None
     return [
-        Cell(status_label(result.status), tone=_STATUS_TONES[result.status]),
+        status_cell(result.status),
         Cell(said(result.sentence), reason or ""),
     ]
 
@@ -209,7 +209,7 @@ def _facts_row(run: Run) -> list[Cell | str]:
         Cell(run.name, run.id),
         Cell(numbers.moment(record.created), origins[record.kind]),
         Cell(f"{dataset.count:,}", notes(trials, dataset.name, version, tr("suite {name}", name=run.suite))),
-        Cell(system, commit),
+        Cell(system, notes(commit, record.cached_answers and tr("{n:,} answers reused", n=record.cached_answers))),
         Cell(record.judge or "", notes(record.judge == "offline" and tr("lexical"), reused)),
         _spend(record.system_spend),
         _spend(record.judge_spend),
@@ -260,6 +260,11 @@ def promotions_table(history: Sequence[Promotion]) -> Table:
     return Table(head, rows).without_empty_columns()
 
 
+def status_cell(status: str, note: str = "") -> Cell:
+    """A verdict's or a rule's status, in its colour."""
+    return Cell(status_label(status), note, _STATUS_TONES[status])
+
+
 def _standing(run: Run, role: str | None) -> Cell:
     record = run.record
     decisions = {"kept": "" if role else tr("kept"), "rejected": tr("rejected"), None: ""}
@@ -267,7 +272,7 @@ def _standing(run: Run, role: str | None) -> Cell:
     if (status := run.status) != "complete":
         return Cell(tr("running") if status == "running" else tr("incomplete"), decision, "warn")
     if record.verdict:
-        return Cell(status_label(record.verdict), decision, _STATUS_TONES[record.verdict])
+        return status_cell(record.verdict, decision)
     return Cell(tr("complete"), decision, "muted")
 
 

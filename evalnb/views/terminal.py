@@ -72,6 +72,7 @@ def _text(shown: Shown, *, answers: bool = True) -> str:
         if rules := part.rules:
             blocks.append("\n".join(filter(None, [table_text(rules), one_line(part.skipped)])))
     blocks += [table_text(view.metrics) if view.metrics.rows else "", _bullets(view.notices, "!")]
+    blocks.append(_bullets(view.remarks))
     blocks += [block for part in view.parts for block in _part_blocks(part, answers=answers)]
     table, more = worst_cases(Listing(subject_of(shown)), _CASES, answers=answers)
     if table.rows:

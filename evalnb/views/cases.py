@@ -1,0 +1,123 @@
+"""Cases as HTML: a row each, which opens to the evidence. The notebook, the widget and the report share them."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from markupsafe import Markup, escape
+
+from evalnb.analysis.evidence_case import Trial, case_evidence, latest_case
+from evalnb.analysis.evidence_diff import Piece
+from evalnb.analysis.evidence_line import evidence_line
+from evalnb.analysis.evidence_listing import Column, Listing, Row
+from evalnb.analysis.evidence_reader import Material
+from evalnb.metrics.tools import describe_call
+from evalnb.records import Score, Trace
+from evalnb.records.trace import as_text
+from evalnb.views.case_lines import entry_cell, value_text
+from evalnb.views.html import environment
+from evalnb.views.language import said, tr
+from evalnb.views.numbers import money, number
+from evalnb.views.summaries import metric_label, notes, run_names
+from evalnb.views.tables import Cell, one_line
+
+_MOST_RUNS_ABREAST = 5
+
+
+class CaseViews:
+    """Draws a listing's cases in the current language. `longest` cuts each text, for a notebook's sake."""
+
+    def __init__(self, listing: Listing, *, answers: bool = True, longest: int | None = None) -> None:
+        self.listing, self.answers, self.longest = listing, answers, longest
+        self.names = run_names(listing.runs)
+        self.metrics = {column.info.name: metric_label(column.info) for column in listing.columns}
+        self.heads, self._lines = self._layout()
+        helpers = {"views": self, "describe_call": describe_call, "as_text": as_text}
+        self._macros: Any = environment().get_template("cases.html").make_module(helpers)
+
+    def _layout(self) -> tuple[list[str], list[tuple[str, Sequence[Column | None]]]]:
+        """The heads of a row's cells, and its lines of cells. With several candidates and metrics, a line a run."""
+        columns, candidates = self.listing.columns, list(zip(self.names, self.listing.runs, strict=True))[1:]
+        if len(candidates) < 2:
+            return list(self.metrics.values()), [("", columns)]
+        if len(self.metrics) == 1 and len(candidates) == len(columns) <= _MOST_RUNS_ABREAST:
+            return [name for name, _ in candidates], [("", columns)]
+        placed = {(column.run.id, column.info.name): column for column in columns}
+        lines = [(name, [placed.get((run.id, metric)) for metric in self.metrics]) for name, run in candidates]
+        return list(self.metrics.values()), [*lines]
+
+    def head(self) -> Markup:
+        """The line above the rows."""
+        return Markup(self._macros.head(len(self._lines) > 1))
+
+    def rows(self, rows: Sequence[Row]) -> Iterator[Markup]:
+        """Each row with its evidence."""
+        return (self.case(self.line(row, found), self.body(row, found)) for row, found in self.listing.materials(rows))
+
+    def case(self, line: Markup, body: Markup) -> Markup:
+        """A line that opens to a body."""
+        return Markup(self._macros.case(line, body))
+
+    def line(self, row: Row, materials: Sequence[Material]) -> Markup:
+        """A case's id, question, reason and scores."""
+        why = one_line(said(evidence_line(self.listing, row.case_id, materials, answers=self.answers)), 200)
+        question = one_line(latest_case(row.case_id, materials).input, 200)
+        return Markup(self._macros.line(row, question, why, self.cells(row)))
+
+    def cells(self, row: Row) -> list[tuple[str, list[Cell]]]:
+        """A case's scores, laid out under `heads`."""
+        return [
+            (name, [entry_cell(column.entry(row.case_id)) if column else Cell("") for column in columns])
+            for name, columns in self._lines
+        ]
+
+    def body(self, row: Row, materials: Sequence[Material]) -> Markup:
+        """The question, and what each run answered."""
+        if not self.answers:
+            return Markup(self._macros.question(latest_case(row.case_id, materials)))
+        evidence = case_evidence(self.listing, row.case_id, materials)
+        return Markup(self._macros.question(evidence.case) + self._macros.sides(evidence))
+
+    def score_label(self, score: Score) -> str:
+        """A metric with its value, or with why it has none."""
+        value = value_text(score.status if score.value is None else score.value)
+        return f"{self.metrics.get(score.metric, score.metric)} {value}"
+
+    def trial_label(self, trial: Trial) -> str:
+        """A trial's number and scores."""
+        outcomes = [self.score_label(mark.score) for mark in trial.marks] if trial.answer.trace else [tr("error")]
+        drawn = trial.answer.confirmation and tr("drawn by the gate")
+        return notes(tr("Trial {n}", n=trial.answer.trial + 1), drawn, *outcomes)
+
+    @staticmethod
+    def about(trace: Trace) -> str:
+        """What is known of an answer beside its text."""
+        return notes(
+            trace.finish_reason and tr("ended by: {reason}", reason=trace.finish_reason),
+            trace.model,
+            (trace.latency or 0) >= 0.005 and number(trace.latency, 2, metric="latency"),
+            trace.cost and money(trace.cost),
+        )
+
+    def cut(self, text: str) -> str:
+        """A text, or its beginning where it is too long for a notebook."""
+        if self.longest is None or len(text) <= self.longest:
+            return text
+        return f"{text[: self.longest]}{_left_out(len(text) - self.longest)}"
+
+    def marked(self, pieces: Sequence[Piece], tag: str) -> Markup:
+        """An answer with its changes in `tag`, and its unsupported claims in `mark`."""
+        whole = sum(len(piece.text) for piece in pieces)
+        room = shown = self.longest or whole
+        parts = []
+        for piece in pieces:
+            if room <= 0:
+                break
+            html = str(escape(piece.text[:room]))
+            html = f"<{tag}>{html}</{tag}>" if piece.changed else html
+            parts.append(f"<mark>{html}</mark>" if piece.unsupported else html)
+            room -= len(piece.text)
+        return Markup("".join(parts)) + (_left_out(whole - shown) if whole > shown else "")
+
+
+def _left_out(count: int) -> str:
+    return tr("… [{n:,} more characters are in the report]", n=count)
