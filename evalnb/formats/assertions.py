@@ -42,8 +42,8 @@ def filled(template: Any, variables: Row) -> Any:
 
 
 def carry(assertions: Iterable[Row], variables: Row) -> tuple[Row, list[str]]:
-    """The `checks`, `rubrics` and `reference` that assertions amount to, and the types of those that have no place."""
-    fields: Row = {"checks": [], "rubrics": [], "reference": []}
+    """The fields of a case that assertions amount to, and the types of those that have no place."""
+    fields: Row = {"checks": [], "rubrics": [], "reference": [], "expected_tools": []}
     left_out = []
     for assertion in _flat(assertions):
         kind = str(assertion.get("type") or "$ref")
@@ -81,6 +81,8 @@ def _carried(kind: str, value: Any, assertion: Row) -> tuple[str, list[Any]]:
     if kind in _CHECKS:
         return "checks", [Check(kind.replace("-", "_"), value if kind in _LISTS else cells.text(value), negate)]
     texts = list(map(cells.text, value if isinstance(value, list) else [value]))
+    if kind == "tool-call-f1" and not negate:
+        return "expected_tools", cells.items(value, ",")
     if kind in _RUBRICS:
         return "rubrics", [f"This does not hold: {text}" if negate else text for text in texts]
     if kind in _REFERENCES and not negate:

@@ -4,20 +4,21 @@ import re
 
 from evalnb.formats import cells
 from evalnb.formats.scales import UNIT
-from evalnb.formats.table import Row, Table, without
+from evalnb.formats.table import Row, Table, first_of, without
 from evalnb.records import MetricInfo
 
 _LOWER_IS_BETTER = ("Bias", "Toxicity", "Hallucination", "Misuse")
 _POSITIONAL = re.compile(r"(conversational_)?test_case_\d+")
-_OF_THE_TEST_RUN = ("name", "metricsData", "metricsMetadata", "success", "order", "runDuration", "evaluationCost")
+_GRADES = ("metricsData", "metrics_data", "metricsMetadata")
+_OF_THE_TEST_RUN = ("name", *_GRADES, "success", "order", "runDuration", "evaluationCost")
 
 
 def read_run(run: Row, table: Table) -> None:
     """Add a test run's cases to a table."""
-    table.sparse = True
+    table.sparse, table.columns["scores"] = True, "scores"
     evidence: dict[str, bool] = {}
     for case in (*(run.get("testCases") or ()), *(run.get("conversationalTestCases") or ())):
-        graded = case.get("metricsData") or case.get("metricsMetadata") or ()
+        graded = first_of(case, *_GRADES) or ()
         row = without(case, *_OF_THE_TEST_RUN, "completionTime", "tokenCost")
         row |= without({"latency": case.get("completionTime"), "cost": case.get("tokenCost")})
         row["scores"] = {found.get("name") or found["metric"]: _grade(found) for found in graded}
@@ -38,7 +39,7 @@ def _grade(found: Row) -> Row:
         "value": found.get("score"),
         "reason": found.get("reason"),
         "error": found.get("error"),
-        "judge": found.get("evaluationModel"),
+        "judge": first_of(found, "evaluationModel", "evaluation_model"),
     }
 
 

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from evalnb.formats.fields import Columns, field_of, near_miss, plain_name
+from evalnb.formats.fields import Columns, field_name, field_of, near_miss, plain_name
+from evalnb.formats.messages import is_message
 from evalnb.formats.table import Row, Table, some
-from evalnb.records import EvalnbError
+from evalnb.records import EvalnbError, did_you_mean
 
-DATA_SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".yaml", ".yml")
+DATA_SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".yaml", ".yml", ".eval")
 ABOUT = ("name", "version", "description", "suites", "retired")
 _CONTAINERS = ("cases", "testcases", "goldens", "samples", "examples", "data", "rows", "records", "items", "results")
 
@@ -22,11 +23,11 @@ class ReadOptions:
     each_turn: bool = False
 
 
-def plain_table(data: Any, where: str) -> Table:
-    """The rows of data in no particular tool's layout."""
+def plain_table(data: Any, where: str, sheet: str | None = None) -> Table:
+    """The rows of data in no particular tool's layout. `sheet` chooses among a document's lists."""
     table = data if isinstance(data, Table) else Table(where)
     if isinstance(data, dict):
-        _unwrap(data, table)
+        _unwrap(data, table, sheet)
     elif isinstance(data, list):
         table.rows = data
     elif data is not None and data is not table:
@@ -36,25 +37,21 @@ def plain_table(data: Any, where: str) -> Table:
     return table
 
 
-def _unwrap(document: Row, table: Table) -> None:
+def _unwrap(document: Row, table: Table, sheet: str | None) -> None:
     """Find the list of cases in a mapping, which may also be one case, or a table by columns as pandas writes it."""
-    keys = {plain_name(str(key)): key for key in document}
-    lists = [key for key, value in document.items() if value and isinstance(value, list) and isinstance(value[0], dict)]
-    container = next((keys[name] for name in _CONTAINERS if isinstance(document.get(keys.get(name, "")), list)), None)
-    asks = [key for key in document if (field_of(str(key)) or [None])[0] in ("id", "input", "messages")]
-    asks = [
-        key for key in asks if (plain_name(key) != "name" and key not in lists[:1]) or plain_name(key) == "messages"
-    ]
-    if isinstance(document.get("columns"), list) and container == "data":
+    asks = _subjects(document)
+    container = _container(document, sheet, table.where)
+    if container == "data" and isinstance(document.get("columns"), list):
+        columns = list(map(str, document["columns"]))
         table.rows = [
-            dict(zip(document["columns"], row, strict=False)) if isinstance(row, list) else row
-            for row in document["data"]
+            dict(zip(columns, row, strict=False)) if isinstance(row, list) else row for row in document["data"]
         ]
-    elif container or (len(lists) == 1 and not asks) or "cases" in keys:
-        container = container or keys.get("cases") or lists[0]
+    elif container is not None:
         table.rows = _listed(document[container], table)
-        _take_about({key: value for key, value in document.items() if key != container}, table)
-    elif asks and all(isinstance(value, list) for value in document.values()) and "messages" not in keys:
+        _take_about(
+            {key: value for key, value in document.items() if key != container}, table, own=container == "cases"
+        )
+    elif asks and all(isinstance(value, list) for value in document.values()) and "messages" not in document:
         if len(set(map(len, document.values()))) > 1:
             raise EvalnbError(f"{table.where}: its columns differ in length. Give each a value for every case.")
         table.rows = [dict(zip(document, values, strict=True)) for values in zip(*document.values(), strict=True)]
@@ -66,6 +63,37 @@ def _unwrap(document: Row, table: Table) -> None:
         table.rows = [document] if document else []
 
 
+def _subjects(record: Row) -> list[str]:
+    """The keys that would make a mapping a case. A dataset has a name too."""
+    fields = {key: field_name(str(key)) for key in record if plain_name(str(key)) != "name"}
+    return [key for key, field in fields.items() if field in ("id", "input", "messages")]
+
+
+def _container(document: Row, sheet: str | None, where: str) -> str | None:
+    """The key of the list of cases."""
+    if sheet is not None:
+        if sheet not in document:
+            raise EvalnbError(f"{where} has no list {sheet!r}.{did_you_mean(sheet, map(str, document))}")
+        return sheet
+    keys = {plain_name(str(key)): key for key in document}
+    usual = (
+        keys[name]
+        for name in _CONTAINERS
+        if name == "cases" in keys or isinstance(document.get(keys.get(name, "")), list)
+    )
+    if container := next(usual, None):
+        return container
+    lists = [key for key, value in document.items() if value and isinstance(value, list) and isinstance(value[0], dict)]
+    of_cases = [key for key in lists if _subjects(document[key][0]) and not is_message(document[key][0])]
+    if any(field_name(str(key)) != "id" and key not in of_cases for key in _subjects(document)):
+        return None
+    if len(of_cases) > 1:
+        raise EvalnbError(
+            f'{where} has several lists of cases: {some(of_cases)}. Choose one: sheet="{of_cases[0]}" (--sheet).'
+        )
+    return next(iter(of_cases or (lists if len(lists) == 1 and not _subjects(document) else ())), None)
+
+
 def _listed(cases: Any, table: Table) -> list[Any]:
     if isinstance(cases, dict) and all(isinstance(case, dict) for case in cases.values()):
         return [{"id": key, **case} for key, case in cases.items()]
@@ -74,13 +102,14 @@ def _listed(cases: Any, table: Table) -> list[Any]:
     return cases or []
 
 
-def _take_about(header: Row, table: Table) -> None:
+def _take_about(header: Row, table: Table, *, own: bool = True) -> None:
+    """Keep what stands beside the cases. In evalnb's `own` layout, a key that is nearly right is a mistake."""
     for key, value in header.items():
-        if plain_name(str(key)) in ABOUT:
+        if plain_name(str(key)) in ABOUT and (own or isinstance(value, str | dict)):
             table.about[plain_name(key)] = value
-        elif meant := near_miss(str(key), ABOUT):
+        elif own and (meant := near_miss(str(key), ABOUT)):
             raise EvalnbError(f"{table.where}: unknown key {key!r}. Did you mean {meant!r}?")
-    if unknown := [key for key in header if plain_name(str(key)) not in ABOUT]:
+    if unknown := [key for key in header if plain_name(str(key)) not in table.about]:
         table.notice(f"Keys beside the cases were left out: {some(unknown)}.")
 
 

@@ -103,11 +103,16 @@ class _RowReader:
         if "expected_tools" in given:
             expected["expected_tools"] = messages.expected_calls(cells.tool_calls(given["expected_tools"]))
         if "rubrics" in given:
-            listed = cells.items(given["rubrics"], _RUBRIC_SEPARATORS if self._table.sheet else None)
-            expected["rubrics"] = list(map(messages.rubric_text, listed))
+            expected["rubrics"] = self._rubrics(cells.structure(given["rubrics"]))
         if "checks" in given:
             expected["checks"] = cells.checks(given["checks"])
         return expected
+
+    def _rubrics(self, cell: Any) -> list[str]:
+        if isinstance(cell, dict) and cell and all(re.fullmatch(r"score\d_description", str(key)) for key in cell):
+            self._table.notice("A rubric that describes each score was read as its best score's description.")
+            return [cells.text(cell[max(cell)])]
+        return list(map(messages.rubric_text, cells.items(cell, _RUBRIC_SEPARATORS if self._table.sheet else None)))
 
     def _reference(self, cell: Any) -> str | list[str] | None:
         spelt = cells.structure(cell) if self._table.sheet else cell
@@ -219,9 +224,11 @@ def by_variant(entries: list[Entry], column: str | None) -> dict[str | None, lis
     groups: dict[str | None, list[Entry]] = defaultdict(list)
     for entry in entries:
         groups[entry.variant].append(entry)
-    if len(groups) > 1 and plain_name(column or "") in ("model", "modelname", "provider", "模型"):
+    if len(groups) > 1 and plain_name(column or "") in ("model", "modelname", "provider", "system", "模型"):
         pairs = {(entry.variant, entry.case.id) for entry in entries}
         if len(pairs) == len({case_id for _, case_id in pairs}):
+            for entry in entries:
+                entry.case.metadata[column or ""] = entry.variant
             return {None: entries}
     return groups
 

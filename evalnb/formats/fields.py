@@ -91,6 +91,11 @@ def field_of(column: str) -> tuple[str, int] | None:
     return next((found for end, found in _ENDINGS.items() if name.endswith(end) and len(name) <= len(end) + 4), None)
 
 
+def field_name(column: str) -> str | None:
+    """The field that a header names, surely or not."""
+    return found[0] if (found := field_of(column)) else None
+
+
 def option(field: str, column: str) -> str:
     """How to name a column, for a message."""
     return f'columns={{"{field}": "{column}"}} (--column "{field}={column}")'

@@ -2,22 +2,19 @@
 
 import os
 import re
-import zlib
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO, TypeAlias
-from zipfile import BadZipFile, ZipFile
 
 import msgspec
 
 from evalnb.formats import tools
 from evalnb.formats.documents import ReadOptions, lift, plain_table
-from evalnb.formats.fields import CASE_FIELDS, field_of, plain_name
+from evalnb.formats.fields import CASE_FIELDS, field_name, plain_name
 from evalnb.formats.parsing import parse_json
 from evalnb.formats.sheets import read_delimited, read_frame
 from evalnb.formats.table import Row, Table, without
-from evalnb.formats.workbooks import read_workbook, refuse_bomb
 from evalnb.project.reading import MAX_BYTES, KeyPath, parse_yaml, reading
 from evalnb.project.root import resolve, shown
 from evalnb.records import Case, EvalnbError
@@ -81,7 +78,7 @@ def read_table(source: Source, options: ReadOptions) -> Table:
         return plain_table(read_file(named, ReadOptions()), shown(named)).rows
 
     if not (isinstance(data, dict) and tools.read_document(data, table, options, path and path.parent, read_rows)):
-        table = plain_table(data, table.where)
+        table = plain_table(data, table.where, options.sheet)
         if table.rows:
             tools.read_list(table, options, path.name if path else "")
     if not table.rows:
@@ -109,7 +106,9 @@ def read_file(path: Path, options: ReadOptions) -> Any:
         with path.open("rb") as file:
             magic = file.read(32)
         if magic.startswith(b"PK\x03\x04"):
-            return _read_archive(path, where, named, options.sheet)
+            from evalnb.formats.archives import read_archive
+
+            return read_archive(path, where, named, options.sheet)
     for start, problem in _UNREADABLE.items():
         if magic.startswith(start):
             raise EvalnbError(f"{where} {problem}.")
@@ -125,25 +124,6 @@ def encoding_of(path: Path) -> str:
         path.read_bytes(), max_bytes=MAX_BYTES, include_encodings=_ENCODINGS, no_match_encoding="utf-8"
     )
     return found["encoding"] or "utf-8"
-
-
-def _read_archive(path: Path, where: str, named: Collection[str], sheet: str | None) -> Any:
-    """A workbook, or an Inspect log in its packed form."""
-    try:
-        with ZipFile(path) as archive:
-            refuse_bomb(archive, where)
-            names = dict.fromkeys(archive.namelist())
-            if samples := [name for name in names if re.fullmatch(r"samples/.+\.json", name)]:
-                header = parse_json(archive.read("header.json").decode(), where) if "header.json" in names else {}
-                read = [parse_json(archive.read(name).decode(), where) for name in samples]
-                return {"eval": {}, "status": isinstance(header, dict) and header.get("status"), "samples": read}
-    except RuntimeError:  # a password, or Zstandard
-        raise EvalnbError(
-            f"{where} is packed in a way that Python cannot read. For an Inspect log: `inspect log convert --to json`."
-        ) from None
-    except (BadZipFile, zlib.error, EOFError) as error:
-        raise EvalnbError(f"{where} is damaged ({error}). Save or copy it again.") from None
-    return read_workbook(path, where, named, sheet)
 
 
 def _read_text(stream: TextIO, suffix: str, where: str, named: Collection[str]) -> Any:
@@ -170,7 +150,7 @@ def _text_keys(named: Collection[str]) -> Callable[[KeyPath], bool]:
         keys = list(map(plain_name, path))
         if not keys or _FREE_DATA.intersection(keys):
             return False
-        field = (field_of(path[-1]) or [None])[0]
+        field = field_name(path[-1])
         is_field = field in CASE_FIELDS or field in ("output", "contexts", "variant")
         return is_field or keys[0] in ("suites", "retired") or "vars" in keys or keys[-1] in (*_TEXT_KEYS, *named)
 

@@ -11,6 +11,7 @@ from evalnb.formats.fields import (
     CASE_FIELDS,
     FIELDS,
     Columns,
+    field_name,
     field_of,
     map_columns,
     near_miss,
@@ -95,7 +96,7 @@ def _require_subject(table: Table, headers: list[str], mapping: dict[str, str], 
             f"{option('id', free[0])}. A file of means alone cannot be compared: export a row a case."
         )
     nested = [f"{name}.{key}" for name, cell in table.rows[0].items() if isinstance(cell, dict) for key in cell]
-    likely = next((name for name in nested if (field_of(name.split(".")[-1]) or [None])[0] == "input"), None)
+    likely = next((name for name in nested if field_name(name.split(".")[-1]) == "input"), None)
     longest = max(free, key=lambda name: len(cells.text(table.rows[0].get(name))), default="question")
     raise EvalnbError(
         f"{table.where} has no column known as the input among: {some(headers, 20)}. "

@@ -10,9 +10,10 @@ from typing import Any
 
 from evalnb.formats import assertions, cells
 from evalnb.formats.documents import DATA_SUFFIXES
-from evalnb.formats.fields import FIELDS, field_of
+from evalnb.formats.fields import FIELDS, field_name, field_of
 from evalnb.formats.scales import UNIT
 from evalnb.formats.table import Row, Table, first_of, some, without
+from evalnb.project.root import project_root
 from evalnb.records import EvalnbError, MetricInfo, fingerprint
 
 MAX_COMBINATIONS = 1_000
@@ -34,21 +35,27 @@ def read_config(config: Row, table: Table, folder: Path | None, read_rows: Calla
     listed = config.get("tests") or []
     tests = []
     for test in listed if isinstance(listed, list) else [listed]:
-        name = test.removeprefix("file://") if isinstance(test, str) else test.get("path")
-        if name is None:
-            tests.append(test)
-        elif folder and name.endswith(DATA_SUFFIXES) and "://" not in name and not Path(name).is_absolute():
-            tests += [row for path in sorted(folder.glob(name)) or [folder / name] for row in read_rows(path)]
-        else:
-            raise EvalnbError(
-                f"{table.where} takes tests from {name}, which is code or lies elsewhere. Export them as CSV."
-            )
+        name = test if isinstance(test, str) else test.get("path")
+        tests += [test] if name is None else [row for path in _files(name, folder, table) for row in read_rows(path)]
     if unread := [key for key in ("prompts", "providers", "scenarios") if config.get(key)]:
         table.notice(f"Only the tests were read, not: {some(unread)}.")
     default = config.get("defaultTest") or {}
     if isinstance(default, str):
-        [default] = read_rows(folder / default.removeprefix("file://")) if folder else [{}]
+        [default] = read_rows(_files(default, folder, table)[0])
     read_tests(tests, table, default)
+
+
+def _files(name: str, folder: Path | None, table: Table) -> list[Path]:
+    """The data files that a configuration names. It may come from anyone, so they must lie by it or in the project."""
+    name = name.removeprefix("file://")
+    if folder and name.endswith(DATA_SUFFIXES) and "://" not in name and not Path(name).anchor:
+        paths = sorted(folder.glob(name)) or [folder / name]
+        if all(any(map(path.resolve().is_relative_to, (folder, project_root()))) for path in paths):
+            return paths
+    raise EvalnbError(
+        f"{table.where} takes tests from {name}, which is code or lies outside its folder and the project. "
+        "Save them as CSV or YAML beside it."
+    )
 
 
 def read_tests(tests: list[Row], table: Table, default: Row | None = None) -> None:
@@ -83,11 +90,15 @@ def _of_sheet(row: Row, table: Table) -> Row:
             assertions.of_cell(cells.text(cell)) for key, cell in filled.items() if key.startswith("__expected")
         ],
         "metadata": {
-            key[11:].removesuffix("[]"): cells.items(cell, ",") if key.endswith("[]") else cell
+            key[11:].removesuffix("[]"): _comma_list(cell) if key.endswith("[]") else cell
             for key, cell in filled.items()
             if key.startswith("__metadata:")
         },
     }
+
+
+def _comma_list(cell: Any) -> list[str]:
+    return [cells.text(item).replace("\\,", ",") for item in cells.items(cell, r"(?<!\\),")]
 
 
 def _combinations(variables: Row, table: Table) -> Iterator[Row]:
@@ -150,7 +161,7 @@ def _settle_columns(table: Table, tests: list[Row]) -> None:
     """No variable but the input is mistaken for a field, as a customer's `name` would be for the id."""
     table.columns = {field: f"__{field}" for field in FIELDS if field not in ("input", "contexts")}
     names = list(dict.fromkeys(name for test in tests for name in test.get("vars") or ()))
-    others = [name for name in names if (field_of(name) or [None])[0] not in ("reference", "category", "contexts")]
+    others = [name for name in names if field_name(name) not in ("reference", "category", "contexts")]
     if len(others) == 1:
         table.columns["input"] = others[0]
 
@@ -166,7 +177,7 @@ def read_results(results: list[Row], table: Table, has_input: bool) -> None:
         table.rows.append(_case_row(test, name, Counter()) | {f"__{field}": value for field, value in own.items()})
     _settle_columns(table, tests)
     names = {name for test in tests for name in test["vars"]}
-    if not (has_input or "input" in table.columns or any((field_of(name) or [None])[0] == "input" for name in names)):
+    if not (has_input or "input" in table.columns or any(field_name(name) == "input" for name in names)):
         _describe_inputs(table, results, tests)
     table.sparse = True
     table.metrics = {name: MetricInfo(name, UNIT) for row in table.rows for name in row["__scores"]}

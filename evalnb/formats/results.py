@@ -8,10 +8,10 @@ from evalnb.formats import cells, scales
 from evalnb.formats.datasets import dataset_of
 from evalnb.formats.documents import ReadOptions
 from evalnb.formats.entries import Entry, by_variant, distinct_cases, measures, read_entries, trial_numbers
-from evalnb.formats.fields import field_of, find_column, plain_name
+from evalnb.formats.fields import CASE_FIELDS, field_name, find_column, plain_name
 from evalnb.formats.files import Source, path_of, read_table
 from evalnb.formats.layout import lay_out
-from evalnb.formats.table import Row, first_of, some
+from evalnb.formats.table import Row, Table, first_of, some
 from evalnb.formats.traces import answer_of
 from evalnb.records import MEASURES, Answer, Cases, EvalnbError, MetricInfo, Score, Status, did_you_mean
 
@@ -45,6 +45,7 @@ class ResultsFile:
         """`metrics` names the scores to take; None takes all."""
         self._path = path_of(source)
         self._table = table = read_table(source, options)
+        self._nested = set() if "scores" in {*table.columns, *options.columns} else _spread_scores(table)
         self._mapping = mapping = lay_out(table, options.columns, "results")
         self._wanted = None if metrics is None else list(metrics)
         self._columns = {} if {"metric", "scores"} & mapping.keys() else self._score_columns(meanings)
@@ -91,6 +92,7 @@ class ResultsFile:
             chosen = [by_name.get(name) or find_column(name, headers, table.where) for name in self._wanted]
         else:
             said = set(map(plain_name, (*meanings.scales, *meanings.higher_is_better)))
+            said |= set(map(plain_name, self._nested))
             free = [header for header in headers if header not in self._mapping.values()]
             chosen = [header for header in free if plain_name(header) in said or self._holds_scores(header)]
         columns = {scales.metric_name(header): header for header in chosen}
@@ -114,7 +116,7 @@ class ResultsFile:
                 others += 1
         if numbers + (verdicts if scales.sounds_like_a_score(header) else 0) < max(others, 1):
             return False
-        if scales.is_bookkeeping(header) or (field_of(header) or ["value"])[0] != "value":
+        if scales.is_bookkeeping(header) or field_name(header) not in (None, "value"):
             self._table.notice(f"{header!r} was kept as metadata. If it is a score, name it in metrics= (--metric).")
             return False
         return True
@@ -197,6 +199,38 @@ class ResultsFile:
             except EvalnbError as error:
                 raise self._table.problem(entry.index, error) from None
             yield from (Score(entry.case.id, trial, name, found[name], "scored") for name in MEASURES if name in found)
+
+
+def _spread_scores(table: Table) -> set[str]:
+    """Make columns of the scores that rows keep in a mapping or a list. Returns those that are surely scores."""
+    nests = {
+        column
+        for row in table.rows[:200]
+        for column, cell in row.items()
+        if (found := _by_metric(cell)) and (field_name(column) == "scores" or _holds_metrics(column, found))
+    }
+    taken, sure = set(table.headers) - nests if nests else set(), set()
+    for index, row in enumerate(table.rows if nests else ()):
+        table.rows[index] = spread = {column: cell for column, cell in row.items() if column not in nests}
+        for column in (column for column in row if column in nests):
+            for name, cell in _by_metric(row[column]).items():
+                clashes = len(nests) > 1 or name in taken or field_name(name) in CASE_FIELDS
+                spread[header := f"{column}.{name}" if clashes else name] = cell
+                if plain_name(column) == "scores" and not isinstance(cell, str | list):
+                    sure.add(header)
+    return sure
+
+
+def _by_metric(cell: Any) -> Row:
+    found = cells.structure(cell) if isinstance(cell, str) and cell.startswith(("{", "[{")) else cell
+    if isinstance(found, list) and all(isinstance(each, dict) and {"score", "value"} & each.keys() for each in found):
+        return {str(name): each for each in found if (name := first_of(each, "name", "metric", "metric_name", "key"))}
+    return {str(name): grade for name, grade in found.items()} if isinstance(found, dict) else {}
+
+
+def _holds_metrics(column: str, grades: Row) -> bool:
+    """Whether a mapping under a name of the author's own holds metrics, as `ragas: {faithfulness: 1}` does."""
+    return not field_name(column) and "score" not in grades and sum(map(scales.is_known, grades)) * 2 >= len(grades)
 
 
 def _status(grade: Row, stated: str, entry: Entry) -> Status:

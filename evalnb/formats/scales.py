@@ -16,7 +16,7 @@ _HIGHER_IN_UNIT = """faithfulness answer_relevancy answer_relevance context_reca
     context_relevance context_utilization context_entity_recall llm_context_precision_with_reference
     llm_context_precision_without_reference non_llm_context_recall non_llm_context_precision_with_reference
     contextual_precision contextual_recall contextual_relevancy tool_call_accuracy agent_goal_accuracy topic_adherence
-    exact_match token_f1 checks"""
+    string_present non_llm_string_similarity exact_match token_f1 checks"""
 _LOWER_IN_UNIT = "harmfulness maliciousness noise_sensitivity noise_sensitivity_relevant noise_sensitivity_irrelevant"
 _LOWER = """toxicity bias error_rate errors error_count failure_rate hallucination_rate hallucinated refusal_rate loss
     perplexity wer cer mae mse rmse edit_distance is_toxic toxic 幻觉率 错误率 毒性"""

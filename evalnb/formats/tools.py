@@ -41,6 +41,7 @@ def read_document(
             )
         else:
             return False
+    table.columns.setdefault("scores", "scores")  # and no other column holds any
     return True
 
 
@@ -50,6 +51,8 @@ def read_list(table: Table, options: ReadOptions, file_name: str) -> None:
     with expecting(table.where):
         if _are_promptfoo_results(rows):
             promptfoo.read_results(rows, _emptied(table), "input" in options.columns)
+        elif _any_has(rows, "metrics_data", "metricsData"):
+            deepeval.read_run({"testCases": rows}, _emptied(table))
         elif promptfoo.are_tests(rows):
             promptfoo.read_tests(rows, table)
         elif is_json and file_name.endswith(".json") and adk.is_old_conversation(rows, file_name):
@@ -65,6 +68,10 @@ def read_list(table: Table, options: ReadOptions, file_name: str) -> None:
             _google_cases(rows, _emptied(table), options)
         elif _any_has(rows, "expected_outcome", "user_description", "persona") and _any_has(rows, "scenario"):
             deepeval.ask_scenarios(table)
+        elif table.sheet and any(str(cell).startswith(("[PASS]", "[FAIL]")) for cell in rows[0].values()):
+            raise EvalnbError(
+                f"{table.where} is promptfoo's table for display. Export its results with `-o FILE.json`."
+            )
         elif _any_has(rows, "target"):
             inspect_ai.show_choices(table)
 

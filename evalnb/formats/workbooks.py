@@ -7,31 +7,16 @@ from datetime import datetime, time
 from itertools import islice
 from pathlib import Path
 from typing import Any
-from zipfile import ZipFile
 
 from evalnb.formats import cells
-from evalnb.formats.fields import field_of
+from evalnb.formats.fields import field_name
 from evalnb.formats.sheets import HEADER_WITHIN, MAX_CELLS, Line, fill, find_header, known_names
 from evalnb.formats.table import Table, some
 from evalnb.records import EvalnbError, describe_error
 
-MAX_UNPACKED = 500_000_000
-MAX_RATIO = 200
-_SMALL = 20_000_000
 _LAST_ROW = 1_048_576
 _MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
 _NEVER_CALCULATED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
-
-
-def refuse_bomb(archive: ZipFile, where: str) -> None:
-    """Judge an archive by the sizes that it declares, past which Python does not unpack."""
-    unpacked = sum(member.file_size for member in archive.infolist())
-    packed = sum(member.compress_size for member in archive.infolist())
-    if unpacked > MAX_UNPACKED or unpacked > max(_SMALL, packed * MAX_RATIO):
-        raise EvalnbError(
-            f"{where} unpacks to {unpacked:,} bytes. The limit is {MAX_UNPACKED:,}, and {MAX_RATIO} times the "
-            "file's own size. Save the data as CSV or JSON Lines."
-        )
 
 
 def read_workbook(path: Path, where: str, named: Collection[str], sheet: str | None) -> Table:
@@ -116,7 +101,7 @@ def _spread_merged(sheet: Any, table: Table, named: Collection[str]) -> None:
         return
     start = _start(sheet)
     header = dict(enumerate(start[find_header(start, named)][1], 1))
-    fields = {name.strip(): (field_of(name.strip()) or [None])[0] for name in header.values()}
+    fields = {name.strip(): field_name(name.strip()) for name in header.values()}
     # A merged question over several rows is one case, unless the rows are its trials, systems or metrics.
     kept_apart = () if {"trial", "variant", "metric"} & set(fields.values()) else ("id", "input")
     rows, left = dict(zip(table.numbers, table.rows, strict=True)), MAX_CELLS
