@@ -36,10 +36,13 @@ def main() -> None:
     parser.add_argument("model")
     parser.add_argument("base_url", nargs="?")
     parser.add_argument("--max-tokens", type=int, default=300)
+    parser.add_argument("--cases", nargs="+", choices=TRACES, default=list(TRACES))
     given = parser.parse_args()
-    judge = evalnb.Judge(given.model, base_url=given.base_url, max_tokens=given.max_tokens, temperature=0)
+    settings = {"max_tokens": given.max_tokens, "temperature": 0, "timeout": 3600}  # a small CPU is slow
+    judge = evalnb.Judge(given.model, base_url=given.base_url, **settings)
+    cases = [case for case in CASES if case.id in given.cases]
     with tempfile.TemporaryDirectory() as project, contextlib.chdir(project):
-        run = evalnb.evaluate(lambda case: TRACES[case.id], CASES, metrics=METRICS, judge=judge, concurrency=1)
+        run = evalnb.evaluate(lambda case: TRACES[case.id], cases, metrics=METRICS, judge=judge, concurrency=1)
         scores = sorted(run.scores, key=lambda score: (score.metric, score.case_id))
     for score in scores:
         calls = score.usage.calls if score.usage else 0

@@ -13,21 +13,31 @@ from evalnb.records import Trace
 MAX_CLAIMS = 40
 NO_CLAIM = Grade(None, "The answer makes no claim to check.")
 
-_MORE_TO_COME = r"\b(?:but|however|though|although|so|because|since|and)\b|但|不过|可是|因为|所以"
+_MORE_TO_COME = r"""
+    \b(?:but|however|though|although|so|because|since|and|as|which|unless|except)\b
+    |但|不过|可是|因为|所以|如果|的话|可以|请|建议|应该
+"""
+# A whole clause opens with one of these.
 _ABSTENTION = r"""
-    \b(?:no\ (?:idea|clue)|i\ (?:really\ )?(?:do\ ?n[o']?t|can\ ?n?[o']?t|could\ ?n[o']?t|did\ ?n[o']?t)
-        \ (?:really\ )?(?:know|say|tell|answer|help|find|have\ (?:\w+\ ){0,3}(?:information|answer|details|data))
-    |(?:i\ am|i'm)\ (?:not\ (?:sure|certain|able)|unsure|unable))\b
-    |^(?:do\ ?n[o']?t\ know|not\ sure|unknown|n/a)$
-    |^(?:我们?|这个我?)?[也还真]?(?:暂时|目前)?(?:不知道|不清楚|不太清楚|不确定|不太确定|不了解|无法(?:回答|确定))
-    |(?:没有?|未|没能|未能|无法)(?:找|查|查询|检索)到.{0,12}(?:信息|资料|答案|内容)|找不到.{0,12}(?:信息|资料|答案|内容)
-    |没有(?:相关|足够的?|这方面的?)(?:信息|资料)
+    (?:i\ (?:really\ )?have\ )?no\ (?:idea|clue)\b
+    |i\ (?:really\ )?(?:do\ ?n[o']?t|can\ ?n?[o']?t|could\ ?n[o']?t|did\ ?n[o']?t)
+        \ (?:really\ )?(?:know|say|tell|answer|help|find|have\ (?:\w+\ ){0,3}(?:information|answer|details|data))\b
+    |(?:i\ am|i'm)\ (?:not\ (?:sure|certain|able)|unsure|unable)\b
+    |(?:do\ ?n[o']?t\ know|not\ sure|unknown|n/a)$
+    |(?:我们?|这个我?)?[也还真]?(?:暂时|目前)?(?:不知道|不清楚|不太清楚|不确定|不太确定|不了解|无法(?:回答|确定))
+    |.{0,12}(?:(?:没有?|未|没能|未能|无法)(?:找|查|查询|检索)到|找不到).{0,12}(?:信息|资料|答案|内容)$
+    |.{0,12}没有(?:相关|足够的?|这方面的?)(?:信息|资料).{0,8}$
+"""
+_LEAD_IN = r"""
+    (?:based\ on|according\ to|from)\ the\ (?:\w+\ )?(?:contexts?|documents?|information)(?:\ provided|\ given)?(?=,)
+    |根据.{0,6}(?:资料|信息|内容|上下文|文档)(?=[，,])
 """
 _COURTESY = r"""
     (?:(?:i\ am\ |i'm\ )?(?:so\ |very\ )?sorry|i\ apologi[sz]e|unfortunately|i'm\ afraid)(?:,?\ but)?
     |(?:hello|hi|hey)(?:\ there)?|thanks?(?:\ you)?(?:\ for\ asking)?|you're\ welcome|(?:i\ )?hope\ (?:this|that)\ helps
     |(?:很|非常)?抱歉|对不起|不好意思|[你您]好|谢谢[你您]?|不客气
 """
+_OPENING = rf"^(?:(?:{_COURTESY}|{_LEAD_IN})(?![a-z])\W*)+"
 
 
 @cache
@@ -44,14 +54,14 @@ def claims_of(text: str) -> list[str]:
 
 def _clauses(sentence: str) -> list[str]:
     plain = sentence.lower().replace("’", "'")
-    plain = _pattern(rf"^(?:(?:{_COURTESY})(?![a-z])\W*)+").sub("", plain)
+    plain = _pattern(_OPENING).sub("", plain)
     return [clause for part in re.split(r"[,，;；:：—]|\s-\s", plain) if (clause := part.strip(" .!?。！？…"))]
 
 
 def abstains(sentence: str) -> bool:
     """Whether a sentence says "I don't know", in English or Chinese, and nothing more."""
     clauses = _clauses(sentence)
-    only = all(_pattern(_ABSTENTION).search(part) and not _pattern(_MORE_TO_COME).search(part) for part in clauses)
+    only = all(_pattern(_ABSTENTION).match(part) and not _pattern(_MORE_TO_COME).search(part) for part in clauses)
     return bool(clauses) and only
 
 

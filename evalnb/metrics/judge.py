@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from evalnb.metrics.replies import UnreadableReply, read_reply
+from evalnb.models.failures import CallFailed
 from evalnb.project.config import JudgeConfig, load_config
 from evalnb.records import EvalnbError, Usage, fingerprint
 
@@ -84,11 +85,9 @@ class Judge:
 
     async def ask(self, question: Question, trial: int) -> Ruling:
         """The judge's ruling, from the cache if this trial has asked the same before. Errors are never cached."""
-        from evalnb.models.session import current_session
-
-        chat, cache = self._chat, current_session().cache
+        chat = self._chat
         assert chat is not None
-        if cache is None:
+        if (cache := chat.cache) is None:
             return await _ask_live(chat, question)
         key = fingerprint((question, trial))  # the cache adds the model, its URL and its settings
         if entry := cache.get(key, chat):
@@ -100,8 +99,6 @@ class Judge:
 
 
 async def _ask_live(chat: "Chat", question: Question) -> Ruling:
-    from evalnb.models.chat import CallFailed
-
     ruling, reminder = Ruling(), ""
     for _ in range(ATTEMPTS):
         messages = [

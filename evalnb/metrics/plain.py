@@ -24,7 +24,8 @@ def _best_of_references(kind: str, name: str, compare: Callable[[str, str], floa
 
 
 def _same(answer: str, reference: str) -> bool:
-    return normalized(answer).rstrip(_FINAL_STOP) == (normalized(reference).rstrip(_FINAL_STOP) or reference)
+    given, wanted = normalized(answer), normalized(reference)
+    return (given.rstrip(_FINAL_STOP) or given) == (wanted.rstrip(_FINAL_STOP) or wanted)
 
 
 def exact_match(*, name: str = "exact_match") -> Metric:

@@ -102,7 +102,10 @@ def tool_correctness(
         raise EvalnbError(f"Metric {name!r}: unknown order {order!r}.{did_you_mean(str(order), get_args(Order))}")
     if not isinstance(arguments, bool):
         raise EvalnbError(f"Metric {name!r}: arguments is true or false, not {arguments!r}.")
-    ignored = sorted([ignore] if isinstance(ignore, str) else ignore)
+    ignore = [ignore] if isinstance(ignore, str) else ignore
+    if not isinstance(ignore, Collection) or not all(isinstance(argument, str) for argument in ignore):
+        raise EvalnbError(f"Metric {name!r}: ignore lists the names of arguments, such as ['time'], not {ignore!r}.")
+    ignored = sorted(ignore)
 
     def grade(case: Case, trace: Trace) -> Grade:
         expected = case.expected_tools

@@ -1,5 +1,6 @@
 """Verdicts and replies that need not be paid for twice."""
 
+import asyncio
 import sqlite3
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +14,7 @@ from evalnb.records import fingerprint
 
 _FILE = "cache.sqlite"
 _LOCK_SECONDS = 2
+_BATCH_SECONDS = 0.1
 _SETUP = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = OFF;
@@ -45,6 +47,7 @@ class Cache:
     """JSON values by key, apart for each model name, URL and settings.
 
     It is one SQLite file that processes share. Whatever goes wrong with the file is a miss, never an error.
+    On an event loop, entries are written a batch at a time, since one transaction for each would slow a run.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -52,14 +55,17 @@ class Cache:
         self._database: sqlite3.Connection | None = None
         self._opened = False
         self._masker = Masker()
-        self._sources: dict[tuple[str, str], str] = {}
+        self._sources: dict[Source, str] = {}
+        self._unwritten: dict[tuple[str, str], bytes] = {}
         self._answering: dict[str, str] = {}
 
     def get(self, key: str, chat: Source) -> Entry | None:
-        source = self._source(chat)
-        rows = self._run("SELECT entry FROM entries WHERE source = ? AND key = ?", source, _full_key(key, chat))
+        source, _ = place = self._source(chat), _full_key(key, chat)
+        if (stored := self._unwritten.get(place)) is None:
+            rows = self._run("SELECT entry FROM entries WHERE source = ? AND key = ?", *place)
+            stored = rows[0][0] if rows else None
         try:
-            entry = _decode(rows[0][0]) if rows else None
+            entry = _decode(stored) if stored else None
         except (msgspec.DecodeError, ValueError, TypeError):
             return None
         # Another process may have stored it after this one saw the model change.
@@ -67,8 +73,21 @@ class Cache:
 
     def put(self, key: str, chat: Source, value: Any, model: str | None) -> None:
         self.note_model(chat, model)
-        entry = self._masker.json((value, model))
-        self._run("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", self._source(chat), _full_key(key, chat), entry)
+        first = not self._unwritten
+        self._unwritten[self._source(chat), _full_key(key, chat)] = self._masker.json((value, model))
+        if first:
+            try:
+                asyncio.get_running_loop().call_later(_BATCH_SECONDS, self._write)
+            except RuntimeError:
+                self._write()
+
+    def _write(self) -> None:
+        batch, self._unwritten = self._unwritten, {}
+        if batch:
+            self._run("BEGIN IMMEDIATE")
+            for place, entry in batch.items():
+                self._run("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", *place, entry)
+            self._run("COMMIT")
 
     def note_model(self, chat: Source, model: str | None) -> None:
         """A live reply named this model: drop what another gave under the same name."""
@@ -76,21 +95,25 @@ class Cache:
         if model is None or self._answering.get(source) == model:
             return
         self._answering[source] = model
+        self._write()
         if self._run("SELECT model FROM sources WHERE source = ?", source) != [(fingerprint(model),)]:
             self._run("DELETE FROM entries WHERE source = ?", source)
             self._run("INSERT OR REPLACE INTO sources VALUES (?, ?)", source, fingerprint(model))
 
     def close(self) -> None:
+        self._write()
+        self._disconnect()
+
+    def _disconnect(self) -> None:
         database, self._database, self._opened = self._database, None, True
         if database:
             with suppress(sqlite3.Error):
                 database.close()
 
     def _source(self, chat: Source) -> str:
-        place = (chat.name, chat.url)
-        if place not in self._sources:
-            self._sources[place] = fingerprint(place)
-        return self._sources[place]
+        if chat not in self._sources:
+            self._sources[chat] = fingerprint((chat.name, chat.url))
+        return self._sources[chat]
 
     def _run(self, statement: str, *values: object) -> list[Any]:
         if not self._opened:
@@ -114,7 +137,7 @@ class Cache:
 
     def _abandon(self, error: Exception) -> None:
         """Do without the cache. A damaged file is removed, so that it is made anew."""
-        self.close()
+        self._disconnect()
         if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
             for path in self._folder.glob(f"{_FILE}*"):
                 with suppress(OSError):

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -16,6 +16,9 @@ from evalnb.models.reply import Reply, filtered_reply, read_reply
 from evalnb.models.session import Session, in_session, open_session
 from evalnb.project.secrets import register_secret
 from evalnb.records import EvalnbError, RunStopped, fingerprint
+
+if TYPE_CHECKING:
+    from evalnb.models.cache import Cache
 
 __all__ = ["CallFailed", "Chat", "Reply"]
 
@@ -54,11 +57,13 @@ class Chat:
     @property
     def url(self) -> str:
         """The base URL, without credentials; empty where a cloud's own library chooses it."""
-        session = open_session()
-        return session.keep(self.address, self._base_url) if session else self._base_url()
-
-    def _base_url(self) -> str:
         return public_url(self.address.given_url() or self.address.provider.base_url or "").rstrip("/")
+
+    @property
+    def cache(self) -> "Cache | None":
+        """The current session's, unless it is bypassed."""
+        session = open_session()
+        return session.cache if session else None
 
     async def complete(
         self, messages: list[Json], *, tools: list[Json] | None = None, schema: Json | None = None, cache: bool = False

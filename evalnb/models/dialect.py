@@ -1,6 +1,7 @@
 """Wording a chat request so that this server accepts it."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -50,7 +51,7 @@ class Dialect(msgspec.Struct, frozen=True):
 
     def _asking_for_json(self, messages: list[Json], schema: Json) -> Json:
         if self.json_mode == "json_schema":
-            wanted = {"name": "reply", "schema": schema, "strict": _is_strict(schema)}
+            wanted = {"name": "reply", "schema": schema, "strict": _is_strict_json(msgspec.json.encode(schema))}
             return {"response_format": {"type": "json_schema", "json_schema": wanted}}
         instruction = f"Reply with one JSON object and nothing else. It must fit this schema:\n{as_text(schema)}"
         first, *rest = messages
@@ -76,6 +77,11 @@ class Dialect(msgspec.Struct, frozen=True):
 def is_about_format(failure: Failure) -> bool:
     """Whether the server complains of how JSON was asked for."""
     return bool(failure.status and _ABOUT_FORMAT.search(f"{failure.param} {failure}"))
+
+
+@lru_cache(maxsize=256)
+def _is_strict_json(schema: bytes) -> bool:
+    return _is_strict(msgspec.json.decode(schema))
 
 
 def _is_strict(schema: Any) -> bool:

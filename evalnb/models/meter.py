@@ -2,10 +2,11 @@
 
 from collections import Counter
 from contextvars import ContextVar
+from copy import copy
 from time import perf_counter
 from typing import Any, Self
 
-from msgspec.structs import replace
+from msgspec.structs import force_setattr
 
 from evalnb.models.reply import Reply
 from evalnb.records import Trace, Usage
@@ -77,6 +78,8 @@ class Meter:
         A reused reply takes the time that it first took.
         """
         now = self._ended or perf_counter()
+        if not self.calls:
+            return now - self._began
         spans, work, reused = [], [], 0.0
         for call in self.calls:
             ended = min(call.ended or now, now)
@@ -123,7 +126,10 @@ class Meter:
             changes["model"] = trace.model or replies[-1].model
         if any(call.reused for call in self.calls):
             changes["metadata"] = {**trace.metadata, "cached": True}
-        return replace(trace, **changes)
+        stamped = copy(trace)  # `replace` would check the whole trace again
+        for field, value in changes.items():
+            force_setattr(stamped, field, value)
+        return stamped
 
 
 def _covered(spans: list[tuple[float, float]]) -> float:

@@ -42,7 +42,9 @@ class NativeSender:
         # Redirects are not followed: one could carry the key to another host. The watchdog times requests out.
         http = httpx2.AsyncClient(timeout=httpx2.Timeout(3600, connect=10), limits=httpx2.Limits(max_connections=None))
         session.on_close(http.aclose)
-        self._headers = dict(address.headers)
+        self._own_settings: Json = {"extra_headers": dict(address.headers)} if address.headers else {}
+        if address.provider_name != "bedrock":  # boto3 retries as AWS_MAX_ATTEMPTS says
+            self._own_settings["max_retries"] = 0
         try:
             self._model = _model_at(address, http)
         except (RunStopped, ImportError):
@@ -61,10 +63,14 @@ class NativeSender:
             )
         except (exceptions.AgentRunError, exceptions.UserError) as error:
             raise _failure(error) from None
+        except Failure:
+            raise
+        except Exception as error:  # the clouds' SDKs look for credentials only now, and have errors of their own
+            raise Failure(excerpt(describe_error(error)), Kind.MISDIRECTED) from None
         return _reply(response)
 
     def _settings(self, request: Json) -> Any:
-        settings: Json = {"max_retries": 0} | ({"extra_headers": self._headers} if self._headers else {})
+        settings = dict(self._own_settings)
         known = ModelSettings.__annotations__
         for given in request.keys() - {"model", "messages", "tools", "response_format"}:
             name = _SETTING_NAMES.get(given, given)
@@ -185,5 +191,7 @@ def _failure(error: Exception) -> Failure:
         return failure
     if isinstance(error, exceptions.ContentFilterError):
         kind = Kind.FILTERED
+    elif 300 <= getattr(error.__cause__, "status_code", 0) < 400:
+        kind = Kind.MISDIRECTED
     fallback = Kind.REJECTED if isinstance(error, exceptions.UserError) else Kind.TRANSIENT
     return Failure(excerpt(str(error)), kind or fallback)

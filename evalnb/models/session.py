@@ -1,6 +1,7 @@
 """What the calls of one pass share: connections, throttles, the cache and the spending cap."""
 
 import asyncio
+import gc
 from collections.abc import Awaitable, Callable, Coroutine, Hashable, Mapping
 from contextlib import AsyncExitStack
 from contextvars import ContextVar
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from evalnb.models.transport import Client
 
 T = TypeVar("T")
+
+_ALLOCATIONS_A_COLLECTION = 20_000
 
 _current: ContextVar["Session | None"] = ContextVar("evalnb_session", default=None)
 
@@ -53,6 +56,10 @@ class Session:
     async def __aenter__(self) -> Self:
         self.loop = asyncio.get_running_loop()
         self._token = _current.set(self)
+        # By default Python looks for garbage every few requests, which takes a sixth of a run's CPU.
+        if 0 < (usual := gc.get_threshold())[0] < _ALLOCATIONS_A_COLLECTION:
+            gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
+            self._resources.callback(gc.set_threshold, *usual)
         return self
 
     async def __aexit__(self, *error: object) -> None:

@@ -107,8 +107,8 @@ def _as_json(payload: Any) -> bytes:
 
 async def _read(response: aiohttp.ClientResponse) -> bytes:
     body = bytearray()
-    while chunk := await response.content.readany():
-        body += chunk
+    while not response.content.at_eof():
+        body += await response.content.readany()
         if len(body) > _MAX_REPLY_BYTES:
             raise Failure(f"the reply is larger than {_MAX_REPLY_BYTES >> 20} MB")
     return bytes(body)

@@ -66,4 +66,12 @@ def test_scores_move_only_with_their_pins(offline):
     }
     metrics = [*LEXICAL, "token_f1", "rouge_l"]
     infos, scores = Grader(metrics, "offline").infos, offline(metrics, trace, **case)
-    assert {name: (infos[name].pin.definition, round(scores[name].value, 3)) for name in metrics} == {}
+    assert {name: (infos[name].pin.definition, round(scores[name].value, 3)) for name in metrics} == {
+        "faithfulness": ("ce7d0f6f8ad0e43b", 0.559),
+        "answer_relevancy": ("2f4e6b09fec6b001", 0.4),
+        "context_recall": ("458991988cbd77bb", 1.0),
+        "context_precision": ("a08e87238bbdd213", 1.0),
+        "answer_correctness": ("0b7b302a9042bc18", 0.391),
+        "token_f1": ("083212dec2048f84", 0.381),
+        "rouge_l": ("6a61f72bbafc10eb", 0.381),
+    }

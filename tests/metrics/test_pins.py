@@ -114,7 +114,7 @@ def test_a_pin_is_the_same_in_any_process_folder_and_version_of_python(project):
     for seed in "12":
         environment = os.environ | {"PYTHONHASHSEED": seed}
         printed = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
-        assert printed.strip() == pin(from_cell(SOURCE)).definition == "RECORDED"
+        assert printed.strip() == pin(from_cell(SOURCE)).definition == "22780c6b9d3f2944"
 
 
 def test_closures_differ_by_their_parameters_and_not_by_their_counters():

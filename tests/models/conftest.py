@@ -14,6 +14,8 @@ def only_loopback(monkeypatch):
         if name.upper().endswith(("_BASE_URL", "_PROXY")) or name.startswith(("AWS_", "GOOGLE_", "ANTHROPIC_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"):
+        monkeypatch.setenv(name, os.devnull)
     resolve = socket.getaddrinfo
 
     def guarded(host, *args, **kwargs):

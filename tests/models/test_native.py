@@ -141,13 +141,21 @@ def test_vertex_runs_the_tool_loop_with_its_thought_signature(server):
 
 
 def test_a_bedrock_model_without_json_schema_is_asked_in_words(server, monkeypatch):
-    monkeypatch.setenv("AWS_REGION", "us-east-1")
+    for name, value in {"REGION": "us-east-1", "ACCESS_KEY_ID": "made-up", "SECRET_ACCESS_KEY": "made-up"}.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
     output = {"message": {"role": "assistant", "content": [{"text": '{"n": 1}'}]}}
     usage = {"inputTokens": 100, "outputTokens": 5, "totalTokens": 105}
     server.handler = in_turn(Response(200, {"output": output, "stopReason": "end_turn", "usage": usage}))
-    reply = ask(Chat("bedrock:amazon.nova-lite-v1:0", base_url=server.origin, api_key="aws-key-123"), schema=SCHEMA)
+    reply = ask(Chat("bedrock:amazon.nova-lite-v1:0", base_url=server.origin), schema=SCHEMA)
     (request,) = server.requests
     assert request.path.endswith("/converse")
     assert "must fit this schema" in request["system"][0]["text"]
     assert (reply.text, reply.usage) == ('{"n": 1}', Usage(100, 5, 0, 1))
     assert reply.cost > 0
+
+
+def test_an_sdks_own_error_stops_the_run_with_its_words(server, monkeypatch):
+    monkeypatch.setenv("AWS_REGION", "us-east-1")
+    with pytest.raises(RunStopped, match="requires an HTTPS endpoint"):
+        ask(Chat("bedrock:amazon.nova-lite-v1:0", base_url=server.origin, api_key="aws-key-123"))
+    assert server.requests == []
