@@ -53,7 +53,7 @@ class Executor(NotebookExecutionManager):  # type: ignore[misc]
         """The notebook as it stands, without credentials."""
         cells = [cell | {"outputs": _joined(cell.outputs)} if "outputs" in cell else cell for cell in self.nb.cells]
         masked = nbformat.from_dict(Masker().data({**self.nb, "cells": cells}))  # type: ignore[no-untyped-call]
-        return f"{nbformat.v4.writes(masked)}\n"
+        return f"{nbformat.v4.writes(masked)}\n"  # type: ignore[no-untyped-call]
 
     def execute(self, kernel: Kernel, *, timeout: float | None, echo: bool) -> Failure | None:
         """Run every cell. `timeout` is in seconds for them all; `echo` shows what they print."""

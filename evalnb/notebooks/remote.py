@@ -51,7 +51,8 @@ def run_on_cluster(client: Any, work: list[Job], at_once: int) -> Outcomes:
     waiting = [(n, _for_worker(job, named)) for n, job in enumerate(work)]
     # A task and not scattered data, so that it can be made again when the worker that holds it dies.
     project = client.submit(bytes, _archive(_project_files(named.values())), pure=False)
-    running, positions = as_completed(loop=client.loop), {}
+    running: Any = as_completed(loop=client.loop)  # type: ignore[no-untyped-call]
+    positions: dict[Any, int] = {}
 
     def submit(count: int) -> None:
         for n, job in waiting[len(positions) : len(positions) + count]:
