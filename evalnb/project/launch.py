@@ -24,6 +24,8 @@ class Launch(msgspec.Struct, frozen=True, omit_defaults=True):
     fresh: bool = False
     resume: str | None = None
     cache: bool = True
+    trials: int | None = None
+    """In place of the call's own, as for a new baseline."""
     share: int = 1
     """How many kernels run at once against the same providers, and so split their rate limits."""
     max_cost: float | None = None

@@ -77,13 +77,14 @@ def evaluate(
             "stale. Restart the kernel, or reload the module, and run again.",
             stacklevel=2,
         )
+    launch = current_launch()
     plan = Plan(
         name=str(name or described.name),
         suite=chosen.suite or WHOLE_DATASET,
-        params=starting.as_stored(current_launch().parameters | dict(params or {})),
+        params=starting.as_stored(launch.parameters | dict(params or {})),
         metrics=infos,
         dataset=dataset_info(chosen),
-        trials=int(trials),
+        trials=launch.trials or int(trials),
         changes_since=identity.changes_since,
     )
     fields = {"trials": plan.trials, "judge": grader.judge_name}
