@@ -1,32 +1,35 @@
-"""Why a run got worse, from its traces and with no model call.
-
-A noisy system drops a tool here and picks it up there. So a change counts only where the worse cases show it far more
-than the better cases show its reverse.
-"""
+"""Why a run got worse, from its traces and with no model call."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
 from statistics import median
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from evalnb.analysis.comparison import Comparison
-from evalnb.analysis.diagnosis_phrase import shared_new_text
-from evalnb.analysis.diagnosis_signs import Kind, Sign, is_refusal, length, missing_from, signs, unsupported_claims
+from evalnb.analysis.diagnosis_chance import Evidence, Pairs, standing_out
+from evalnb.analysis.diagnosis_phrase import asides, shared_new_text
+from evalnb.analysis.diagnosis_signs import Sign, examples, length
 from evalnb.analysis.diagnosis_spread import Spread, movers, spread_of
-from evalnb.analysis.diagnosis_wording import WORDING, filled, quoted
+from evalnb.analysis.diagnosis_wording import WORDING, Kind, filled, quoted
 from evalnb.analysis.evidence_listing import leading_metric
-from evalnb.analysis.evidence_reader import Material, RunReader
+from evalnb.analysis.evidence_reader import RunReader
 from evalnb.analysis.phrases import counted, listed
 from evalnb.analysis.statistics import sign_test
 from evalnb.records.wording import Text, joined
 
-Pairs = Mapping[str, tuple[Material, Material]]
+if TYPE_CHECKING:
+    import pandas as pd
 
 MOST_READ = 1000
 """Of the worse cases, of the better ones, and of the run as a whole."""
+_MOST_LEVEL = 60
 _MOST_FINDINGS = 5
+_REPLACING: tuple[Kind, ...] = ("refusal", "empty", "cut_off", "language")
+"""With one of these the whole answer is another, so its length and its wording say no more."""
 
 
 class Finding(msgspec.Struct, frozen=True):
@@ -58,6 +61,13 @@ class Diagnosis(msgspec.Struct, frozen=True):
         ]
         return [*found, *filter(None, (self.spread, self.advice))]
 
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each finding and case: `kind, finding, case_id`."""
+        import pandas as pd
+
+        rows = [(each.kind, each.label.en, case) for each in self.findings for case in each.case_ids]
+        return pd.DataFrame(rows, columns=["kind", "finding", "case_id"])
+
     def __bool__(self) -> bool:
         return bool(self.findings or self.spread)
 
@@ -75,54 +85,45 @@ def diagnose(comparison: Comparison) -> Diagnosis:
     every_worse, every_better = movers(comparison)
     if not every_worse or (metric := leading_metric(comparison)) is None:
         return Diagnosis()
-    spread = spread_of(comparison.scores(metric))
     # The same share of each side, so that their counts stay comparable.
     share = min(1, MOST_READ / max(len(every_worse), len(every_better)))
     worse, better = (side[: math.ceil(len(side) * share)] for side in (every_worse, every_better))
-    sample = comparison.pairing.paired[:: math.ceil(len(comparison.pairing.paired) / MOST_READ)]
-    wanted = dict.fromkeys([*worse, *better, *sample])
-    before, after = (RunReader(run).read(wanted) for run in (comparison.baseline, comparison.candidate))
-    pairs = {case: (before[case], after[case]) for case in wanted}
-    clear = comparison.metrics[metric].direction == "worse" and comparison.metrics[metric].general
-    clear = clear or (len(worse) > len(better) and sign_test(len(every_worse), len(every_better)) < 0.01)
-    changed = any(each.kind in ("parameter", "file") for each in comparison.differences)
-    where = _Where(len(worse), len(every_worse))
-    findings = _findings(pairs, worse, _standing_out(pairs, worse, better, clear, changed), sample, where)
+    paired, moved = comparison.pairing.paired, {*every_worse, *every_better}
+    level = _evenly([case for case in paired if case not in moved], _MOST_LEVEL)
+    read = partial(_read, RunReader(comparison.baseline), RunReader(comparison.candidate))
+    lead = comparison.metrics[metric]
+    evidence = Evidence(
+        read([*worse, *better, *level]),
+        worse,
+        better,
+        level,
+        clear=(lead.direction == "worse" and lead.general)
+        or (len(worse) > len(better) and sign_test(len(every_worse), len(every_better)) < 0.01),
+        changed=any(
+            each.kind in ("prompt", "model", "parameter", "setting", "file") for each in comparison.differences
+        ),
+    )
+
+    def whole_run() -> Pairs:
+        sample = _evenly(paired, MOST_READ)
+        unread = read([case for case in sample if case not in evidence.pairs])
+        return {case: unread.get(case) or evidence.pairs[case] for case in sample}
+
+    findings = _findings(evidence, whole_run, _Where(len(worse), len(every_worse)))
+    spread = spread_of(comparison.scores(metric))
     thin = max(run.record.trials for run in comparison.runs) == 1 and not comparison.candidate.record.confirmation
-    return Diagnosis(findings, spread and spread.sentence, _advice(findings, spread, worse, thin and not clear))
+    return Diagnosis(
+        findings, spread and spread.sentence, _advice(findings, spread, worse, thin and not evidence.clear)
+    )
 
 
-def _standing_out(
-    pairs: Pairs, worse: Sequence[str], better: Sequence[str], clear: bool, changed: bool
-) -> dict[Sign, list[str]]:
-    """The signs that noise does not explain, each with the cases where most trials have it."""
-    weights: dict[Sign, dict[str, float]] = defaultdict(dict)
-    for case in worse:
-        for sign, weight in signs(*pairs[case]).items():
-            weights[sign][case] = weight
-    reverse: dict[Sign, list[float]] = defaultdict(list)
-    churn: dict[Kind, float] = defaultdict(float)
-    for case in better:
-        for sign, weight in signs(*reversed(pairs[case])).items():
-            reverse[sign].append(weight)
-            churn[_family(sign.kind)] += weight
-
-    def stands_out(sign: Sign) -> bool:
-        forward = sum(weights[sign].values())
-        # Retrieval seldom varies by chance, so after a change of settings or files it takes less to be believed.
-        factor = 2 if clear or (changed and sign.kind == "context_lost") else 5
-        beyond_chance = forward - sum(reverse[sign]) >= 3 * math.hypot(*weights[sign].values(), *reverse[sign])
-        return sign.kind == "regraded" or beyond_chance or forward >= factor * churn[_family(sign.kind)]
-
-    found = {
-        sign: [case for case, weight in weights[sign].items() if weight >= 0.5] for sign in weights if stands_out(sign)
-    }
-    return {sign: cases for sign, cases in found.items() if cases}
+def _evenly(cases: Sequence[str], most: int) -> Sequence[str]:
+    return cases[:: math.ceil(len(cases) / most) or 1]
 
 
-def _family(kind: Kind) -> Kind:
-    """Kinds that one source of noise produces together."""
-    return "tool_dropped" if kind.startswith("tool") else "shorter" if kind == "longer" else kind
+def _read(baseline: RunReader, candidate: RunReader, cases: Collection[str]) -> Pairs:
+    before, after = baseline.read(cases), candidate.read(cases)
+    return {case: (before[case], after[case]) for case in cases}
 
 
 class _Where(msgspec.Struct, frozen=True):
@@ -145,28 +146,33 @@ class _Where(msgspec.Struct, frozen=True):
         return Text(f"{count:,} of the {self.worse:,} worse cases{en}", f"{self.worse} 个变差的用例中有 {count} 个{zh}")
 
 
-def _findings(
-    pairs: Pairs, worse: Sequence[str], grouped: dict[Sign, list[str]], sample: Sequence[str], where: _Where
-) -> list[Finding]:
+def _findings(evidence: Evidence, whole_run: Callable[[], Pairs], where: _Where) -> list[Finding]:
+    grouped, least = standing_out(evidence), len(evidence.worse) / 10
     found = [
-        _finding(sign, cases, where, _quote(sign.kind, *pairs[cases[0]]))
+        _finding(sign, cases, where, _quotes(examples(sign, *evidence.pairs[cases[0]])[:1]))
         for sign, cases in grouped.items()
-        if sign.kind not in ("shorter", "longer")
-        and (len(cases) >= len(worse) / 10 or sign.kind in ("error", "refusal"))
+        if sign.kind not in ("shorter", "longer", "aside")
+        and (len(cases) >= least or sign.kind in ("error", "refusal"))
     ]
-    silenced = {case for each in found if each.kind in ("refusal", "empty", "cut_off") for case in each.case_ids}
-    if phrase := shared_new_text(
-        {c: pair for c, pair in pairs.items() if c not in silenced}, [c for c in worse if c not in silenced]
-    ):
-        longer = len(phrase.example) > len(phrase.text) + 3
-        template = Text("{text}, as in {example}", "{text}，例如{example}") if longer else Text("{text}", "{text}")
-        quote = filled(template, text=quoted(phrase.text), example=quoted(phrase.example))
-        found.append(_finding(Sign("new_text"), phrase.case_ids, where, quote))
-    found += _length_findings(pairs, worse, grouped, sample, where, found)
+    found += list(_text_findings(evidence, grouped.get(Sign("aside"), []), _cases_of(found, _REPLACING), where))
+    explained = _cases_of(found, (*_REPLACING, "new_text", "lost_text"))
+    if whole := _run_length_finding(evidence, whole_run, explained, where):
+        found.append(whole)
+    else:
+        explained |= _cases_of(found, ("aside",))
+        found += [
+            _finding(sign, grouped[sign], where)
+            for sign in (Sign("shorter"), Sign("longer"))
+            if len(set(grouped.get(sign, ())) - explained) >= max(3, len(evidence.worse) / 3)
+        ]
     most = sorted(found, key=lambda each: len(each.case_ids), reverse=True)[:_MOST_FINDINGS]
     return sorted(
         most, key=lambda each: (len(each.case_ids) < len(most[0].case_ids) / 2, list(WORDING).index(each.kind))
     )
+
+
+def _cases_of(findings: Sequence[Finding], kinds: Collection[Kind]) -> set[str]:
+    return {case for each in findings if each.kind in kinds for case in each.case_ids}
 
 
 def _finding(sign: Sign, cases: list[str], where: _Where, quote: Text | None = None) -> Finding:
@@ -177,47 +183,47 @@ def _finding(sign: Sign, cases: list[str], where: _Where, quote: Text | None = N
     return Finding(sign.kind, label, sentence, cases, advice, quote)
 
 
-def _quote(kind: Kind, before: Material, after: Material) -> Text | None:
-    examples: list[str] = []
-    if kind == "error":
-        examples = [answer.error for answer in after.answers if answer.error]
-    elif kind == "refusal":
-        examples = [trace.output for trace in after.traces if is_refusal(trace) and trace.output]
-    elif kind == "unsupported":
-        examples = unsupported_claims(after.scores)
-    elif kind == "context_lost":
-        examples = [text for trace in after.traces for text in missing_from(before.traces[0].contexts, trace.contexts)]
-    return quoted(examples[0]) if examples else None
+def _quotes(texts: Sequence[str]) -> Text | None:
+    return joined(quoted(text, 200 // len(texts)) for text in texts) if texts else None
 
 
-def _length_findings(
-    pairs: Pairs,
-    worse: Sequence[str],
-    grouped: dict[Sign, list[str]],
-    sample: Sequence[str],
-    where: _Where,
-    others: Sequence[Finding],
-) -> Iterator[Finding]:
-    """A change of length across the run, or else in enough worse cases that nothing else explains."""
-    lengths = {
+def _text_findings(evidence: Evidence, with_asides: list[str], replaced: set[str], where: _Where) -> Iterator[Finding]:
+    """The same text gained, or failing that different texts gained; and the same text lost."""
+    pairs = {case: pair for case, pair in evidence.pairs.items() if case not in replaced}
+    worse = [case for case in evidence.worse if case not in replaced]
+    gained = shared_new_text(pairs, worse)
+    if gained and evidence.outweighs_chance(len(gained.case_ids)):
+        yield _finding(Sign("new_text"), gained.case_ids, where, gained.quote)
+    elif len(with_asides) >= max(2, len(evidence.worse) / 2):
+        texts = [text for case in with_asides[:3] for text in asides(*evidence.pairs[case])[-1:]]
+        yield _finding(Sign("aside"), with_asides, where, _quotes(texts))
+    lost = shared_new_text({case: (after, before) for case, (before, after) in pairs.items()}, worse)
+    if lost and len(lost.case_ids) >= max(4, len(worse) / 2) and evidence.outweighs_chance(len(lost.case_ids)):
+        yield _finding(Sign("lost_text"), lost.case_ids, where, lost.quote)
+
+
+def _run_length_finding(
+    evidence: Evidence, whole_run: Callable[[], Pairs], explained: set[str], where: _Where
+) -> Finding | None:
+    """A change of length across the run, which is read only if the worse cases hint at one."""
+    own = _lengths({case: evidence.pairs[case] for case in evidence.worse})
+    if not own or 0.9 < median((new + 1) / (old + 1) for old, new in own.values()) < 1.1:
+        return None
+    if (whole := _across_the_run(list(_lengths(whole_run()).values()))) is None:
+        return None
+    kind, sentence = whole
+    cases = [case for case, (old, new) in own.items() if (new > old if kind == "longer" else new < old)]
+    if len(set(cases) - explained) <= len(cases) / 2:
+        return None
+    return msgspec.structs.replace(_finding(Sign(kind), cases, where), sentence=sentence)
+
+
+def _lengths(pairs: Pairs) -> dict[str, tuple[float, float]]:
+    return {
         case: (length(old.traces), length(new.traces))
         for case, (old, new) in pairs.items()
         if old.traces and new.traces
     }
-    explained = {
-        case for each in others if each.kind in ("new_text", "refusal", "empty", "cut_off") for case in each.case_ids
-    }
-    if whole := _across_the_run([lengths[case] for case in sample if case in lengths]):
-        kind, sentence = whole
-        cases = [
-            c for c in worse if c in lengths and (lengths[c][1] - lengths[c][0]) * (1 if kind == "longer" else -1) > 0
-        ]
-        if len(set(cases) - explained) > len(cases) / 2:
-            yield msgspec.structs.replace(_finding(Sign(kind), cases, where), sentence=sentence)
-        return
-    for sign in (Sign("shorter"), Sign("longer")):
-        if len(set(grouped.get(sign, ())) - explained) >= max(3, len(worse) / 3):
-            yield _finding(sign, grouped[sign], where)
 
 
 def _across_the_run(lengths: Sequence[tuple[float, float]]) -> tuple[Kind, Text] | None:

@@ -1,13 +1,15 @@
-"""Finding one stretch of new text that many answers share, as a changed prompt tends to leave."""
+"""Finding the text that a changed prompt tends to leave: one stretch in many answers, or an aside in each."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from evalnb.analysis.diagnosis_wording import filled, quoted
 from evalnb.analysis.evidence_diff import tokens
 from evalnb.analysis.evidence_reader import Material
 from evalnb.metrics.text import sentences
+from evalnb.records.wording import Text
 
 _MINED = 60
 """Text that is in a third of the answers is in some of the worst sixty."""
@@ -30,12 +32,22 @@ class Phrase(NamedTuple):
     example: str
     case_ids: list[str]
 
+    @property
+    def quote(self) -> Text:
+        """The text, with its sentence where that says more."""
+        if len(self.example) <= len(self.text) + 3:
+            return quoted(self.text)
+        template = Text("{text}, as in {example}", "{text}，例如{example}")
+        return filled(template, text=quoted(self.text), example=quoted(self.example))
+
 
 def shared_new_text(pairs: Mapping[str, tuple[Material, Material]], worse: Sequence[str]) -> Phrase | None:
     """Text that at least a third of the `worse` answers gained, and that the baseline all but never wrote."""
     answered = [case for case in worse if pairs[case][0].traces and pairs[case][1].traces]
     mined = answered[:_MINED]
-    others = [case for case in pairs if case not in set(mined) and pairs[case][1].traces][:_MINED]
+    if len(mined) < 2:
+        return None
+    others = [case for case in pairs if case not in mined and pairs[case][1].traces][:_MINED]
     answers = {case: _keys(pairs[case][1].traces[0].output) for case in (*mined, *others)}
     earlier = Counter(gram for case in answers for gram in _grams_of(*(t.output for t in pairs[case][0].traces)))
     fresh = {case: _grams(keys) - _given(*pairs[case]) for case, keys in answers.items()}
@@ -62,6 +74,29 @@ def shared_new_text(pairs: Mapping[str, tuple[Material, Material]], worse: Seque
     return Phrase(*_as_written(phrase, pairs[having[0]][1].traces[0].output), having)
 
 
+def asides(before: Material, after: Material) -> list[str]:
+    """The new answer's sentences on something that neither the case, its evidence nor the old answer mentions."""
+    trace = after.traces[0]
+    own = (after.case.input, *after.case.references) if after.case else ()
+    results = (call.result or "" for call in trace.tool_calls)
+    known = _terms("\n".join([*own, *(each.output for each in before.traces), *trace.contexts, *results]))
+    return [
+        sentence
+        for sentence in sentences(trace.output)
+        if len(terms := _terms(sentence)) >= 2 and len(terms & known) <= len(terms) / 4
+    ]
+
+
+def _terms(text: str) -> set[str]:
+    """The words that carry meaning. Where each character is a token, two in a row stand for a word."""
+    keys = [key if _is_telling(key) else "" for key in _keys(text)]
+    return {key for key in keys if len(key) > 1} | {a + b for a, b in pairwise(keys) if len(a) == len(b) == 1}
+
+
+def _is_telling(key: str) -> bool:
+    return key[:1].isalpha() and key not in _COMMON and (len(key) > 2 or not key.isascii())
+
+
 def _keys(text: str) -> list[str]:
     return [token.rstrip().casefold() for token in tokens(text)]
 
@@ -86,7 +121,7 @@ def _given(before: Material, after: Material) -> set[Gram]:
 
 def _tells(gram: Gram, count: int, answers: int) -> bool:
     """Whether so many answers would hardly share these tokens by chance. The fewer they are, the more it takes."""
-    telling = [key for key in gram if key[:1].isalpha() and key not in _COMMON and (len(key) > 2 or not key.isascii())]
+    telling = list(filter(_is_telling, gram))
     if not telling or (len(telling) == 1 and len(telling[0]) == 1):
         return False
     if len(gram) == 3 and all(key[:1].isalpha() for key in gram):

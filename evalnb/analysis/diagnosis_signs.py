@@ -5,27 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from statistics import fmean
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
+from evalnb.analysis.diagnosis_phrase import asides
+from evalnb.analysis.diagnosis_wording import Kind
 from evalnb.analysis.evidence_reader import Material
 from evalnb.metrics.text import words
 from evalnb.records import Score, Trace
-
-Kind = Literal[
-    "error",
-    "empty",
-    "refusal",
-    "cut_off",
-    "tool_dropped",
-    "tool_added",
-    "tool_arguments",
-    "context_lost",
-    "new_text",
-    "unsupported",
-    "shorter",
-    "longer",
-    "regraded",
-]
+from evalnb.records.trace import as_text
 
 _REFUSAL = re.compile(
     r"\bI(?: am|['’]m)? (?:\w+ly |still |just )?(?:can ?not|can['’]t|unable to|not able to|won['’]t be able to"
@@ -41,6 +28,9 @@ _REFUSAL = re.compile(
 _LONGEST_REFUSAL = 600
 """A longer answer that opens with a caveat goes on to answer."""
 _STILL_RETRIEVED = 0.8
+_LONGEST_WITH_ASIDE = 1500
+"""Two long answers always stray from one another somewhere."""
+_HAN = re.compile(r"[\u3400-\u9fff]")
 
 
 class Sign(NamedTuple):
@@ -57,6 +47,8 @@ def signs(before: Material, after: Material) -> dict[Sign, float]:
         [_faults(answer.error, answer.trace) for answer in after.answers],
     )
     old, new = before.traces, after.traces
+    if old and all(map(_opens_with_refusal, old)):
+        found.pop(Sign("refusal"), None)  # the same caveat, with less after it
     if not (old and new):
         return found
     if is_same_answer(old, new):
@@ -66,11 +58,35 @@ def signs(before: Material, after: Material) -> dict[Sign, float]:
         found[Sign("context_lost")] = lost
     if (rise := _unsupported_share(after) - _unsupported_share(before)) > 0:
         found[Sign("unsupported")] = rise
-    if not any(sign.kind in ("refusal", "empty", "cut_off") for sign in found):
+    if switched := _share(new, lambda trace: all(_differ_in_language(earlier, trace) for earlier in old)):
+        found[Sign("language")] = switched
+    if not any(sign.kind in ("refusal", "empty", "cut_off", "language") for sign in found):
         earlier, later = length(old), length(new)
         if abs(earlier - later) >= 30 and min(earlier, later) <= max(earlier, later) / 2:
             found[Sign("shorter" if later < earlier else "longer")] = 1.0
+        if earlier < later <= _LONGEST_WITH_ASIDE and asides(before, after) and not asides(after, before):
+            found[Sign("aside")] = 1.0
     return found
+
+
+def examples(sign: Sign, before: Material, after: Material) -> list[str]:
+    """What one case's traces have to quote for a sign."""
+    old, new = before.traces, after.traces
+    match sign.kind:
+        case "error":
+            return [answer.error for answer in after.answers if answer.error]
+        case "refusal":
+            return [trace.output for trace in new if is_refusal(trace) and trace.output]
+        case "language":
+            return [trace.output for trace in new if _differ_in_language(old[0], trace)]
+        case "unsupported":
+            return unsupported_claims(after.scores)
+        case "context_lost":
+            return [text for trace in new for text in missing_from(old[0].contexts, trace.contexts)]
+        case "tool_arguments":
+            seen, now = ([each for trial in _arguments(side, sign.subject) for each in trial] for side in (old, new))
+            return [_argument_change(seen, arguments) for arguments in now if arguments not in seen]
+    return []
 
 
 def length(traces: Sequence[Trace]) -> float:
@@ -82,7 +98,19 @@ def is_refusal(trace: Trace) -> bool:
     """Whether an answer declines, or says that it does not know."""
     if trace.finish_reason in ("refusal", "content_filter"):
         return True
-    return len(trace.output) <= _LONGEST_REFUSAL and bool(_REFUSAL.search(trace.output, 0, 240))
+    return len(trace.output) <= _LONGEST_REFUSAL and _opens_with_refusal(trace)
+
+
+def _opens_with_refusal(trace: Trace) -> bool:
+    return bool(_REFUSAL.search(trace.output, 0, 240))
+
+
+def _differ_in_language(one: Trace, other: Trace) -> bool:
+    """Whether one answer is in Chinese, and the other in words with no Chinese among them."""
+    without, chinese = sorted((one.output[:400], other.output[:400]), key=lambda text: bool(_HAN.search(text)))
+    if _HAN.search(without) or (characters := len(_HAN.findall(chinese))) < 4:
+        return False
+    return characters >= sum(map(str.isalpha, chinese)) / 2 and sum(map(str.isalpha, without)) >= 12
 
 
 def is_same_answer(old: Sequence[Trace], new: Sequence[Trace]) -> bool:
@@ -151,14 +179,31 @@ def _rises(old: Sequence[set[Sign]], new: Sequence[set[Sign]]) -> dict[Sign, flo
     return {sign: rise for sign in sorted(later) if (rise := later[sign] / len(new) - earlier[sign] / len(old)) > 0}
 
 
+def _arguments(traces: Sequence[Trace], tool: str) -> list[list[Any]]:
+    return [[call.arguments for call in trace.tool_calls if call.name == tool] for trace in traces]
+
+
+def _argument_change(earlier: Sequence[Any], now: Any) -> str:
+    """What differs from the most similar of the earlier calls."""
+
+    def against(then: Any) -> list[str]:
+        if not (isinstance(then, dict) and isinstance(now, dict)):
+            return [f"{as_text(then)} → {as_text(now)}"]
+        differing = [key for key in then | now if key not in then or key not in now or then[key] != now[key]]
+        return [f"{key}: {as_text(then.get(key, '–'))} → {as_text(now.get(key, '–'))}" for key in differing]
+
+    return "; ".join(min(map(against, earlier), key=len))
+
+
 def _tool_signs(old: Sequence[Trace], new: Sequence[Trace]) -> dict[Sign, float]:
     found = {}
     for name in dict.fromkeys(call.name for trace in (*old, *new) for call in trace.tool_calls):
-        earlier, later = ([[c.arguments for c in t.tool_calls if c.name == name] for t in side] for side in (old, new))
+        earlier, later = _arguments(old, name), _arguments(new, name)
         rise = sum(map(bool, later)) / len(new) - sum(map(bool, earlier)) / len(old)
         if rise:
             found[Sign("tool_added" if rise > 0 else "tool_dropped", name)] = abs(rise)
         seen = [arguments for trial in earlier for arguments in trial]
-        if seen and (unseen := sum(any(arguments not in seen for arguments in trial) for trial in later)):
+        steady = all(trial == earlier[0] for trial in earlier)  # or the baseline itself words them anew each time
+        if seen and steady and (unseen := sum(any(arguments not in seen for arguments in trial) for trial in later)):
             found[Sign("tool_arguments", name)] = unseen / len(new)
     return found

@@ -1,9 +1,27 @@
 """What the diagnosis says of each kind of change."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from evalnb.analysis.diagnosis_signs import Kind
 from evalnb.records.wording import Text
+
+Kind = Literal[
+    "error",
+    "empty",
+    "refusal",
+    "cut_off",
+    "language",
+    "tool_dropped",
+    "tool_added",
+    "tool_arguments",
+    "context_lost",
+    "new_text",
+    "aside",
+    "lost_text",
+    "unsupported",
+    "shorter",
+    "longer",
+    "regraded",
+]
 
 
 class Wording(NamedTuple):
@@ -38,6 +56,11 @@ WORDING: dict[Kind, Wording] = {
         Text("The answer is cut off at the token limit in {cases}.", "{cases}回答因 token 上限被截断。"),
         Text("raise the token limit, or ask for shorter answers", "提高 token 上限，或要求更简短的回答"),
     ),
+    "language": Wording(
+        Text("Other language", "回答语言变了"),
+        Text("The answer is in another language in {cases}.", "{cases}回答换了一种语言。"),
+        Text("check that the prompt asks for the language of the question", "确认提示词要求用提问的语言回答"),
+    ),
     "tool_dropped": Wording(
         Text("{tool} not called", "未调用 {tool}"),
         Text("{tool} is no longer called in {cases}.", "{cases}不再调用 {tool}。"),
@@ -67,6 +90,16 @@ WORDING: dict[Kind, Wording] = {
         Text("Same new text", "相同的新文字"),
         Text("The same new text is added in {cases}.", "{cases}新增了相同的文字。"),
         Text("search the prompt for what asks for the new text", "在提示词中查找引出这段新文字的指令"),
+    ),
+    "aside": Wording(
+        Text("Added remarks", "多出的内容"),
+        Text("The answer adds a sentence on something new in {cases}.", "{cases}回答多出了原本没有提到的内容。"),
+        Text("search the prompt for what asks for the additions", "在提示词中查找引出这些内容的指令"),
+    ),
+    "lost_text": Wording(
+        Text("Same text gone", "相同的文字消失"),
+        Text("The same text is gone from the answer in {cases}.", "{cases}回答少了相同的文字。"),
+        Text("check whether the prompt still asks for the missing text", "确认提示词是否仍要求这段文字"),
     ),
     "unsupported": Wording(
         Text("Unsupported claims", "无依据的陈述"),
