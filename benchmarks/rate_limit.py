@@ -48,7 +48,7 @@ class WrongKey(BaseHTTPRequestHandler):
         pass
 
 
-def limited_run(url: str, count: int) -> None:
+def limited_run(url: str, count: int) -> evalnb.Run:
     cases = [evalnb.Case(f"c{n}", f"Can I get a refund for order ORD-{n:05d}?") for n in range(count)]
     model, judge = evalnb.Model("openai:gpt-4o-mini", base_url=url), evalnb.Judge("openai:gpt-4o", base_url=url)
     started = time.perf_counter()
@@ -60,11 +60,12 @@ def limited_run(url: str, count: int) -> None:
     print(f"outcomes: {dict(Counter(score.status for score in run.scores))}")
     print(f"{admitted} requests admitted and {stats['status_429']} refused")
     print(f"{seconds:.1f} s, {seconds / (admitted / RATE):.2f} times the least time of {admitted / RATE:.1f} s")
+    return run
 
 
-def regrade(label: str, judge_url: str) -> None:
+def regrade(label: str, run: evalnb.Run, judge_url: str) -> None:
     environment = os.environ | {"OPENAI_BASE_URL": judge_url}
-    command = [sys.executable, "-m", "evalnb", "grade", "latest", "--judge", "openai:gpt-4.1"]
+    command = [sys.executable, "-m", "evalnb", "grade", run.id, "--judge", "openai:gpt-4.1"]
     started = time.perf_counter()
     ended = subprocess.run(command, env=environment, capture_output=True, text=True)
     print(f"{label}: exit {ended.returncode} after {time.perf_counter() - started:.1f} s\n  {ended.stderr.strip()}")
@@ -79,11 +80,11 @@ def main() -> None:
     os.environ["OPENAI_API_KEY"] = "mock"
     with tempfile.TemporaryDirectory() as project, contextlib.chdir(project):
         with mock_server(script) as url:
-            limited_run(url, given.cases)
-        regrade("dead judge", url)
+            run = limited_run(url, given.cases)
+        regrade("dead judge", run, url)
         with ThreadingHTTPServer(("127.0.0.1", 0), WrongKey) as refusing:
             threading.Thread(target=refusing.serve_forever, daemon=True).start()
-            regrade("wrong key", f"http://127.0.0.1:{refusing.server_port}/v1")
+            regrade("wrong key", run, f"http://127.0.0.1:{refusing.server_port}/v1")
             refusing.shutdown()
 
 

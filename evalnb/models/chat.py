@@ -23,6 +23,12 @@ if TYPE_CHECKING:
 __all__ = ["CallFailed", "Chat", "Reply"]
 
 _SET_BY_EVALNB = ("model", "messages", "stream", "tools")
+# Other libraries' names. Sent as a setting, a mistaken base URL would take the cases to the provider's own server.
+_OTHER_NAMES = {
+    **dict.fromkeys(("api_base", "openai_api_base", "azure_endpoint", "endpoint", "baseurl", "url"), "base_url"),
+    **dict.fromkeys(("apikey", "openai_api_key", "key", "token"), "api_key"),
+    **dict.fromkeys(("default_headers", "extra_headers"), "headers"),
+}
 
 
 class Chat:
@@ -42,6 +48,8 @@ class Chat:
         provider, model = split_name(name, has_url=bool(base_url))
         if api_key:
             register_secret(api_key.strip())
+        if misnamed := next((field for field in settings if field.lower() in _OTHER_NAMES), None):
+            raise EvalnbError(f"{name}: write {_OTHER_NAMES[misnamed.lower()]}=..., not {misnamed}=...")
         settings = {**(settings.pop("extra_body", None) or {}), **settings}
         if taken := next((field for field in _SET_BY_EVALNB if settings.get(field)), None):
             raise EvalnbError(f"{name}: evalnb sets {taken!r} itself. Leave it out.")

@@ -27,6 +27,7 @@ class Watchdog:
     async def watch(self, attempt: Callable[[], Awaitable[T]], caller: str, seconds: float) -> T:
         loop = asyncio.get_running_loop()
         sent = loop.time()
+        timer: asyncio.TimerHandle
 
         def check() -> None:
             nonlocal timer
