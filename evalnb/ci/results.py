@@ -1,6 +1,6 @@
 """The branch on which main's jobs keep history and baselines, since runners are thrown away and main is protected.
 
-It holds an `experiments/` folder like the project's. Every file has a name of its own, so jobs never conflict on content.
+It holds an `experiments/` folder like the project's. Each file has its own name, so no two jobs write the same.
 """
 
 import os
@@ -145,7 +145,7 @@ def _commit_with_retry(git: Git, changes: Callable[[Folders], Mapping[str, bytes
     parent, refusals = git.tip(BRANCH), 0
     for attempt in range(1, ATTEMPTS + 1):
         if not (wanted := changes(folders_of(git, parent))):
-            return
+            return None
         try:
             return _advance(git, parent, _commit(git, parent, wanted, message))
         except GitFailed as error:

@@ -26,7 +26,8 @@ def advice() -> str | None:
     if urlsplit(source.removeprefix("git+")).scheme in _NETWORK:
         return None
     return (
-        f"The workflows cannot install evalnb on a hosted runner yet: this copy came from {source or 'an unknown place'}. "
+        "The workflows cannot install evalnb on a hosted runner yet: this copy came from "
+        f"{source or 'an unknown place'}. "
         "Commit its wheel to this repository (or push its code to a git server), then set the repository variable "
         "EVALNB_SOURCE to the wheel's path (or to git+https://HOST/PATH@COMMIT)."
     )

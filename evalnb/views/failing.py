@@ -1,0 +1,56 @@
+"""The cases behind the rules that failed, each with its evidence."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import msgspec
+
+from evalnb.analysis.evidence_line import evidence_line
+from evalnb.analysis.evidence_listing import Listing
+from evalnb.analysis.verdicts import RuleStatus
+from evalnb.gating.verdict import Verdict
+from evalnb.views.case_lines import entry_cell
+from evalnb.views.language import said
+from evalnb.views.summaries import metric_label
+
+
+class Failing(msgspec.Struct, frozen=True):
+    """One case on one metric. `status` is that of the gravest rule that it stands behind."""
+
+    case_id: str
+    status: RuleStatus
+    metric: str
+    score: str
+    evidence: str
+
+
+class FailingCases:
+    """Those behind a block first, and among them the worst."""
+
+    def __init__(self, verdict: Verdict) -> None:
+        self._listing = listing = Listing(verdict.comparison or verdict.run)
+        self._statuses: dict[str, dict[str, RuleStatus]] = defaultdict(dict)
+        for result in verdict.failures:
+            for case in result.cases if result.rule.metric in listing.metrics else ():
+                self._statuses[case.case_id].setdefault(result.rule.metric, result.status)
+        rows = [row for row in listing.rows if row.case_id in self._statuses] if self._statuses else []
+        self._rows = sorted(rows, key=lambda row: "block" not in self._statuses[row.case_id].values())
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def first(self, count: int | None = None) -> Iterator[list[Failing]]:
+        """For each case, the metrics on which it fails. Only these cases' answers are read."""
+        listing = self._listing
+        columns = {column.info.name: column for column in listing.columns}
+        for row, materials in listing.materials(self._rows[:count]):
+            case, found = row.case_id, []
+            for metric, status in self._statuses[case].items():
+                column = columns[metric]
+                if column is listing.gravest(case):
+                    evidence = said(evidence_line(listing, case, materials))
+                else:
+                    evidence = materials[-1].reason(metric, column.typical_trial(case))
+                score = str(entry_cell(column.entry(case)))
+                found.append(Failing(case, status, metric_label(column.info), score, evidence))
+            yield found
