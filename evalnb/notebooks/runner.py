@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 EXECUTED = "executed"
 """The folder, beside the runs, for executed notebooks that made no run."""
-NOT_TRIED = ("name", "suite", "trials", "judge", "baseline", "rules")
+NOT_TRIED = ("name", "suite", "trials", "concurrency", "judge", "judge_base_url", "baseline", "rules")
 """Parameters that say how a system is measured, and so are no difference between two systems."""
 WORST_FIRST = ("block", "undecided", "warn", "pass")
 
