@@ -16,6 +16,9 @@ _TOKEN = re.compile(rf"(?:[^\s{_UNSPACED}{_PUNCTUATION}]+(?:['’.]\w+)*|\S[{_TH
 _MOST_TOKENS = 20_000
 """Aligning takes memory in proportion to the product of the two lengths."""
 _LEAST_KEPT = 0.25
+_CONTEXT, _CHANGE, _MOST_SHOWN = 160, 3000, 60_000
+"""Characters of a prompt's diff: at each end of what is the same, at each end of a change, and in all."""
+_GAP = " […] "
 
 
 class Diff(msgspec.Struct, frozen=True, gc=False):
@@ -90,11 +93,23 @@ def pieces(text: str, changed: Sequence[Span] = (), unsupported: Sequence[Span] 
 
 
 def merged_diff(before: str, after: str) -> list[tuple[str, str]]:
-    """Both texts as one, as for a prompt: stretches that are `same`, `removed` or `added`."""
+    """Both texts as one, as for a prompt: stretches that are `same`, `removed` or `added`.
+
+    A long stretch that is the same keeps only its ends, and after very many changes the rest is left out.
+    """
     old, new = tokens(before), tokens(after)
-    shared = _shared_runs(old, new) if max(len(old), len(new)) <= _MOST_TOKENS else []
+    if max(len(old), len(new)) > _MOST_TOKENS:
+        old, new = (text.splitlines(keepends=True)[:_MOST_TOKENS] for text in (before, after))
     found, at_old, at_new = [], 0, 0
-    for a, b, size in [*shared, (len(old), len(new), 0)]:
+    for a, b, size in [*_shared_runs(old, new), (len(old), len(new), 0)]:
         found += [("removed", old[at_old:a]), ("added", new[at_new:b]), ("same", new[b : b + size])]
         at_old, at_new = a + size, b + size
-    return [(kind, "".join(words)) for kind, words in found if words]
+    stretches = [
+        (kind, _ends("".join(words), _CONTEXT if kind == "same" else _CHANGE)) for kind, words in found if words
+    ]
+    kept = sum(size < _MOST_SHOWN for size in accumulate((len(text) + 100 for _, text in stretches), initial=0))
+    return stretches if kept >= len(stretches) else [*stretches[:kept], ("same", _GAP)]
+
+
+def _ends(text: str, size: int) -> str:
+    return text if len(text) <= 3 * size else f"{text[:size]}{_GAP}{text[-size:]}"

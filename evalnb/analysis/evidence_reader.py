@@ -7,6 +7,7 @@ from typing import Generic
 
 import msgspec
 
+from evalnb.project.secrets import Masker
 from evalnb.records import Answer, Case, Score, Trace
 from evalnb.runs import journal
 from evalnb.runs import record as names
@@ -51,12 +52,13 @@ class _Index(Generic[journal.T]):
         status = self._path.stat()
         if self._indexed != (state := (status.st_size, status.st_mtime_ns)):  # a gate may have drawn more trials
             self._starts, self._indexed = self._scan(), state
-        found = defaultdict(list)
+        # A credential that was unknown when the run was stored goes now, before a diff or a cut can split it.
+        found, masker = defaultdict(list), Masker()
         with self._path.open("rb") as file:
             for case_id in ids:
                 for start in self._starts.get(case_id, ()):
                     file.seek(start)
-                    found[case_id].append(self._decode(file.readline()))
+                    found[case_id].append(self._decode(masker.text(file.readline().decode())))
         return found
 
     def _scan(self) -> dict[str, list[int]]:

@@ -60,6 +60,8 @@ class CaseViews:
     def line(self, row: Row, materials: Sequence[Material]) -> Markup:
         """A case's id, question, reason and scores."""
         why = one_line(said(evidence_line(self.listing, row.case_id, materials, answers=self.answers)), 200)
+        if why and len(self.names) > 2 and (column := self.listing.gravest(row.case_id)):
+            why = f"{self.names[self.listing.runs.index(column.run)]}: {why}"
         question = one_line(latest_case(row.case_id, materials).input, 200)
         return Markup(self._macros.line(row, question, why, self.cells(row)))
 
@@ -80,7 +82,7 @@ class CaseViews:
     def score_label(self, score: Score) -> str:
         """A metric with its value, or with why it has none."""
         value = value_text(score.status if score.value is None else score.value)
-        return f"{self.metrics.get(score.metric, score.metric)} {value}"
+        return f"{self.metrics.get(score.metric, score.metric)}: {value}"
 
     def trial_label(self, trial: Trial) -> str:
         """A trial's number and scores."""

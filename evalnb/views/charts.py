@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from os.path import commonprefix
 from typing import TYPE_CHECKING
 
 from evalnb.analysis.comparison import Comparison
@@ -143,7 +144,7 @@ def _heat_map(listing: Listing, metric: str) -> Chart:
     columns = [column for column in listing.columns if column.info.name == metric]
     every = listing.ranked(columns)
     cases = [row.case_id for row in every if row.state != "same" or len(every) <= _MOST_ROWS][:_MOST_ROWS]
-    names = dict(zip(listing.runs, run_names(listing.runs), strict=True))
+    names = dict(zip(listing.runs, _telling_ends(run_names(listing.runs)), strict=True))
     runs = [listing.runs[0], *(column.run for column in columns)]
     rows = list(map(label, cases))
     cell = 120 if len(runs) <= 4 else 92
@@ -167,6 +168,12 @@ def _heat_map(listing: Listing, metric: str) -> Chart:
         note=tr("The {n} that stand worst.", n=len(cases)) if len(cases) < len(every) else "",
         description=tr("The scores of {cases} in each run, as in the list of cases.", cases=cases_count(len(cases))),
     )
+
+
+def _telling_ends(names: list[str]) -> list[str]:
+    """Names without most of a long beginning that they share, as those of files do."""
+    shared = len(commonprefix(names))  # noqa: RUF071 (these are not paths)
+    return [f"…{name[shared - 3 :]}" for name in names] if shared > 8 else names
 
 
 def _heat(column: Column, case: str) -> tuple[str, str, float]:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from markupsafe import Markup
 
-from evalnb.analysis.evidence_diff import merged_diff
 from evalnb.analysis.evidence_listing import Listing, Row
 from evalnb.records import Cases
 from evalnb.runs.run import Run
@@ -16,8 +15,8 @@ from evalnb.views.categories import categories_table
 from evalnb.views.charts import charts
 from evalnb.views.html import fragment, render
 from evalnb.views.language import cases_count, speaking, tr
-from evalnb.views.overview import Overview, Shown, overview, subject_of
-from evalnb.views.summaries import notes, runs_table, status_label
+from evalnb.views.overview import Overview, Shown, overview, prompt_diff, subject_of
+from evalnb.views.summaries import notes, runs_table
 from evalnb.views.tables import Cell, Table, one_line
 
 if TYPE_CHECKING:
@@ -26,7 +25,6 @@ if TYPE_CHECKING:
 _CASES, _RUN_CASES, _RUNS, _DATASET_ROWS = 20, 10, 50, 10
 _CASES_BYTES = 300_000
 _LONGEST_TEXT = 6000
-_LONGEST_PROMPT = 50_000
 
 
 def overview_markup(view: Overview, listing: Listing, *, answers: bool = True) -> Markup:
@@ -37,14 +35,9 @@ def overview_markup(view: Overview, listing: Listing, *, answers: bool = True) -
         answers=answers,
         charts=charts(listing),
         categories=categories_table(listing.comparison or listing.runs[0]),
-        status_label=status_label,
         named=lambda title, part: f"{title}: {part.name}" if part.name else title,
-        prompt_diff=lambda prompt: merged_diff(*map(_prompt_text, (prompt.baseline, prompt.candidate))),
+        prompt_diff=prompt_diff,
     )
-
-
-def _prompt_text(text: str | None) -> str:
-    return f"{text[:_LONGEST_PROMPT]}…" if text and len(text) > _LONGEST_PROMPT else text or ""
 
 
 @speaking()
@@ -74,10 +67,7 @@ def result_html(shown: Shown, *, marker: str = "") -> str:
         rows.append(whole)
         room -= size
     rest = len(listing.rows) - len(rows)
-    way = tr("See them all with .explore(), or .save(“report.html”).")
-    if not listing.comparison:
-        way = tr("See them all with .to_frame(), or in the report.")
-    more = f"{tr('… and {n:,} more.', n=rest)} {way}" if rest else ""
+    more = tr("… and {n:,} more, which the report has.", n=rest) if rest else ""
     cases = render("worst.html", head=views.head(), rows=rows, tally=tally(listing), rest=more)
     return fragment(overview_markup(overview(shown), listing) + cases, marker=marker)
 

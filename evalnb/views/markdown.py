@@ -8,7 +8,7 @@ from evalnb.analysis.evidence_listing import Listing
 from evalnb.runs.run import Run
 from evalnb.views.case_lines import worst_cases
 from evalnb.views.language import said, speaking, tr
-from evalnb.views.overview import Part, Shown, overview, subject_of
+from evalnb.views.overview import Part, Shown, overview, prompt_diff, subject_of
 from evalnb.views.summaries import runs_table
 from evalnb.views.tables import Table, one_line
 
@@ -44,12 +44,15 @@ def _part_blocks(part: Part, *, answers: bool) -> Iterator[str]:
         yield from (f"### {tr('Rules')}{suffix}", table_markdown(rules), escape(part.skipped))
     if part.diagnosis:
         yield from (f"### {tr('Diagnosis')}{suffix}", bullets(map(said, part.diagnosis.sentences(answers=answers))))
-    prompts = [
-        [each.name, *(one_line(side or "", 400) for side in (each.baseline, each.candidate))] for each in part.prompts
-    ]
-    if rows := [*prompts, *(part.differences.rows if part.differences else ())]:
+    if part.prompts or part.differences:
         yield f"### {tr('What differs')}{suffix}"
-        yield table_markdown(Table(["", tr("Baseline"), tr("Candidate")], rows))
+        yield from (f"**{escape(each.name)}**: {_diff_markdown(prompt_diff(each))}" for each in part.prompts)
+        yield table_markdown(part.differences) if part.differences else ""
+
+
+def _diff_markdown(stretches: Iterable[tuple[str, str]]) -> str:
+    forms = {"removed": "<del>{}</del>", "added": "<ins>{}</ins>", "same": "{}"}
+    return " ".join(forms[kind].format(escape(text)) for kind, text in stretches if text.strip())
 
 
 @speaking()

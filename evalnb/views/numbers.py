@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 NONE = "–"
 MOST_DECIMALS = 6
+_FINEST = 12
 
 
 def decimals(*values: float | None) -> int:
@@ -34,10 +35,26 @@ def short(value: float | None, *, signed: bool = False) -> str:
     """One case's score, without trailing zeros."""
     if value is None:
         return NONE
-    size = abs(value)
-    digits = f"{size:.{2 if size >= 0.1 else 3 if size >= 0.01 else 4 if size >= 0.001 else MOST_DECIMALS}f}"
-    digits = digits.rstrip("0").rstrip(".")
-    return digits if digits == "0" else f"-{digits}" if value < 0 else f"+{digits}" if signed else digits
+    digits = _trimmed(value, _short_places(abs(value)))
+    return f"+{digits}" if signed and float(digits) > 0 else digits
+
+
+def both(before: float, after: float) -> tuple[str, str]:
+    """A case's two scores to the places that the larger needs, or to as many as tell them apart."""
+    places = _short_places(max(abs(before), abs(after)))
+    while places < _FINEST and f"{before:.{places}f}" == f"{after:.{places}f}":
+        places += 1
+    return _trimmed(before, places), _trimmed(after, places)
+
+
+def _short_places(size: float) -> int:
+    return 2 if size >= 0.1 else 3 if size >= 0.01 else 4 if size >= 0.001 else MOST_DECIMALS
+
+
+def _trimmed(value: float, places: int) -> str:
+    """`1` is exactly one, where `1.00` was rounded."""
+    digits = f"{round(value, places) + 0.0:.{places}f}"
+    return digits.rstrip("0").rstrip(".") if abs(float(digits) - value) < 1e-12 else digits
 
 
 def interval(low: float | None, high: float | None, places: int | None = None, *, metric: str = "") -> str:

@@ -10,11 +10,13 @@ from evalnb.analysis.agreement import measured_agreement
 from evalnb.analysis.best import distance_from_best
 from evalnb.analysis.comparison import Comparison
 from evalnb.analysis.differences import Difference
+from evalnb.analysis.evidence_diff import merged_diff
 from evalnb.analysis.evidence_listing import graded_metrics, leading_metric
 from evalnb.analysis.notices import run_notices
 from evalnb.analysis.phrases import listed
 from evalnb.analysis.verdicts import VerdictRecord, stored_verdict
 from evalnb.gating.verdict import Verdict
+from evalnb.project.secrets import mask
 from evalnb.records.trace import as_text
 from evalnb.records.wording import joined
 from evalnb.runs.run import Run
@@ -71,6 +73,11 @@ class Overview(msgspec.Struct, frozen=True):
 def subject_of(shown: Shown) -> Run | Comparison:
     """The run or comparison behind what is shown."""
     return (shown.comparison or shown.run) if isinstance(shown, Verdict) else shown
+
+
+def prompt_diff(prompt: Difference) -> list[tuple[str, str]]:
+    """Stretches that are `same`, `removed` or `added`. Masked first, as a mark could split a credential."""
+    return merged_diff(mask(prompt.baseline or ""), mask(prompt.candidate or ""))
 
 
 def overview(shown: Shown) -> Overview:
@@ -192,7 +199,7 @@ def _differences(differences: list[Difference]) -> Table | None:
         before = [f"{each.name} {each.baseline or NONE}" for each in packages]
         after = [f"{each.name} {each.candidate or NONE}" for each in packages]
         rows.append([tr("packages"), said(listed(before)), said(listed(after))])
-    return Table([tr("What differs"), tr("Baseline"), tr("Candidate")], rows) if rows else None
+    return Table(["", tr("Baseline"), tr("Candidate")], rows) if rows else None
 
 
 def _value(value: object) -> str:

@@ -19,7 +19,7 @@ from evalnb.views.case_lines import state_labels
 from evalnb.views.cases import CaseViews
 from evalnb.views.fragments import overview_markup, tally
 from evalnb.views.html import environment
-from evalnb.views.language import said
+from evalnb.views.language import said, tr
 from evalnb.views.overview import Shown, overview, subject_of
 from evalnb.views.tables import one_line
 
@@ -40,6 +40,7 @@ def report_page(shown: Shown, *, answers: bool = True) -> Iterator[bytes]:
         "views": views,
         "tally": tally(listing),
         "numbered": enumerate,
+        "page": PAGE,
         "states": state_labels(),
         "findings": [label for label, _ in _findings(views)],
         "first": views.rows(listing.rows[:PAGE]),
@@ -74,7 +75,6 @@ def _index(views: CaseViews) -> Markup:
         "page": PAGE,
         "batch": BATCH,
         "states": STATES,
-        "heads": views.heads,
         "ids": list(places),
         "categories": [categories.get(row.category, -1) for row in listing.rows],
         "rankings": list(map(ranking, [listing.rows, *by_metric])),
@@ -87,10 +87,13 @@ def _batches(views: CaseViews, masker: Masker) -> Iterator[Markup]:
     rest, room = views.listing.materials(views.listing.rows[PAGE:]), PLAIN_CHARACTERS
     while batch := list(islice(rest, BATCH)):
         html = "".join(views.case(views.line(row, found), views.body(row, found)) for row, found in batch)
-        room -= len(html)
+        was_plain, room = room >= 0, room - len(html)
         if room >= 0:
             yield Markup(f'<noscript class="ev-batch">{html}</noscript>')
             continue
+        if was_plain:
+            notice = tr("The remaining cases show their scores here, and open where scripts are on.")
+            yield Markup('<noscript><p class="ev-notice">{}</p></noscript>').format(notice)
         packed = b64encode(zlib.compress(masker.text(html).encode("utf-8", "replace"), 4)).decode()
         lines = escape("\n".join(_plain_line(views, row) for row, _ in batch))
         yield Markup(

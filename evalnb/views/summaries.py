@@ -137,7 +137,7 @@ def _delta_cells(pair: Comparison, found: MetricDelta) -> list[Cell | str]:
         Cell(_of(found.paired, found.paired + found.unpaired), moves, "warn" if found.lost else ""),
         NONE
         if worst is None
-        else Cell(worst, f"{short(scores.before.means[worst])} → {short(scores.after.means[worst])}"),
+        else Cell(worst, " → ".join(numbers.both(scores.before.means[worst], scores.after.means[worst]))),
     ]
 
 

@@ -11,13 +11,14 @@ from evalnb.runs.baselines import Promotion
 from evalnb.runs.run import Run
 from evalnb.views.case_lines import worst_cases
 from evalnb.views.language import said, speaking, tr
-from evalnb.views.overview import Part, Shown, overview, subject_of
+from evalnb.views.overview import Part, Shown, overview, prompt_diff, subject_of
 from evalnb.views.summaries import promotions_table, runs_table
 from evalnb.views.tables import Cell, Table, one_line, width
 
 _WIDTH = 110
 _WIDEST_CELL = 48
 _CASES = 10
+_LONGEST_DIFF = 800
 
 
 def table_text(table: Table) -> str:
@@ -51,11 +52,17 @@ def _bullets(texts: Iterable[str], mark: str = "-") -> str:
     return "\n".join(f"{mark} {one_line(text)}" for text in texts)
 
 
+def _diff_text(stretches: Iterable[tuple[str, str]]) -> str:
+    """In the notation of `git diff --word-diff`."""
+    forms = {"removed": "[-{}-]", "added": "{{+{}+}}", "same": "{}"}
+    return one_line("".join(forms[kind].format(text) for kind, text in stretches), _LONGEST_DIFF)
+
+
 def _part_blocks(part: Part, *, answers: bool) -> Iterator[str]:
     suffix = f": {one_line(part.name)}" if part.name else ""
     if part.diagnosis:
         yield f"{tr('Diagnosis')}{suffix}\n{_bullets(map(said, part.diagnosis.sentences(answers=answers)))}"
-    changed = [tr("{name}: the text differs", name=prompt.name) for prompt in part.prompts]
+    changed = [f"{prompt.name}: {_diff_text(prompt_diff(prompt))}" for prompt in part.prompts]
     if part.differences:
         changed += [f"{name}: {before} → {after}" for name, before, after in part.differences.rows]
     if changed:

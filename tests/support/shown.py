@@ -1,6 +1,7 @@
 """Runs with something to show: a weather agent, its chef prompt and a cheaper model."""
 
 from evalnb.records import Answer, Case, Cases, MetricInfo, Pin, Score, ToolCall, Trace
+from evalnb.runs.record import SystemInfo
 from evalnb.runs.store import store_results
 
 METRIC = "response_quality"
@@ -46,7 +47,7 @@ def weather_run(name):
     """`baseline`, `chef-prompt` or `cheaper-model`."""
     rows = list(zip(_CASES, _RUNS[name], strict=True))
     role = "a chef. Suggest a dish in every answer" if name == "chef-prompt" else "a weather assistant. Use your tools"
-    return store_results(
+    run = store_results(
         name,
         Cases(_CASES, name="weather"),
         {METRIC: MetricInfo(METRIC, (1, 5), pin=Pin("test", "openai:judge"))},
@@ -56,6 +57,8 @@ def weather_run(name):
         judge="openai:judge",
         params={"prompt": f"You are {role}. Be brief.", "model": "small" if name == "cheaper-model" else "large"},
     )
+    run.update(system=SystemInfo("weather"))
+    return run
 
 
 def graded_run(name, cases, traces, scores, *, judge=None, **fields):

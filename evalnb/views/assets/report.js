@@ -9,7 +9,7 @@
   // ---- The cases' HTML and text, by their place in the listing
 
   const START = /(?=<details class="ev-case">)/;
-  const OWN_WORDS = /<h3>[^<]*|ev-label">[^<]*/g;
+  const OWN_WORDS = /<h3>[^<]*|ev-label"[^<]*/g;
   const ENTITIES = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&#34;", "'": "&#39;" };
   const first = Array.from(rows.children, (each) => each.outerHTML);
   const holders = document.getElementsByClassName("ev-batch");
@@ -120,7 +120,8 @@
 
   // ---- Links and keys
 
-  const linkOf = (element) => `#case=${encodeURIComponent(index.ids[chosen[start + [...rows.children].indexOf(element)]])}`;
+  const hashOf = (id) => `#case=${encodeURIComponent(id)}`;
+  const positionOf = (element) => start + [...rows.children].indexOf(element);
 
   function visit(element) {
     element.open = true;
@@ -140,7 +141,7 @@
 
   async function step(by) {
     const current = document.activeElement.closest(".ev-case");
-    const position = current ? start + [...rows.children].indexOf(current) + by : start;
+    const position = current ? positionOf(current) + by : start;
     if (position < 0 || position >= chosen.length) return;
     if (current) current.open = false;
     const from = position - (position % index.page);
@@ -151,7 +152,7 @@
   function onOpen({ target }) {
     if (!target.matches(".ev-case[open]") || target.querySelector(".ev-link")) return;
     const link = Object.assign(document.createElement("a"), { className: "ev-link", textContent: count.dataset.link });
-    link.href = linkOf(target);
+    link.href = hashOf(index.ids[chosen[positionOf(target)]]);
     target.lastElementChild.prepend(link);
   }
 
@@ -169,6 +170,28 @@
     actions[event.key]();
   }
 
+  // The overview's findings and worst cases lead to the list.
+  function linkOverview() {
+    const linked = (node, href) => {
+      const link = Object.assign(document.createElement("a"), { href });
+      node.replaceWith(link);
+      return link;
+    };
+    document.querySelectorAll(".ev-chip").forEach((chip, number) => {
+      const link = Object.assign(linked(chip, "#cases"), { className: chip.className });
+      link.append(...chip.childNodes);
+      link.addEventListener("click", () => {
+        form.reset();
+        form.elements.finding.value = number;
+        show(matching(), 0);
+      });
+    });
+    for (const { firstChild: name } of document.querySelectorAll(".ev-metrics td:last-child")) {
+      const id = name?.textContent.trim();
+      if (index.ids.includes(id)) linked(name, hashOf(id)).append(id);
+    }
+  }
+
   for (const option of [...form.elements.state.options].slice(1)) {
     const code = String(index.states.indexOf(option.value));
     if (!index.rankings.some(({ states }) => states.includes(code))) option.remove();
@@ -182,6 +205,8 @@
   addEventListener("keydown", onKey);
   addEventListener("hashchange", followLink);
   form.hidden = pager.hidden = false;
+  byId("blocked")?.remove();
+  linkOverview();
   describe();
   followLink();
   // A larger report is read for searching only when someone means to, as its text takes much memory.
