@@ -1,3 +1,5 @@
+import asyncio
+import gc
 import subprocess
 import sys
 from contextlib import closing
@@ -104,6 +106,24 @@ def test_processes_that_write_at_once_and_never_close_lose_nothing(folder):
         assert [cache.get(f"{name}-{n}", CHAT) for name in "abcd" for n in range(200)] == [
             (n, "m-1") for n in range(200)
         ] * 4
+
+
+def test_a_batch_reaches_the_file_while_its_run_goes_on_and_another_model_drops_it(folder):
+    async def work(session):
+        session.cache.put("early", CHAT, 1, "m-1")
+        session.cache.put("late", CHAT, 2, "m-2")
+        assert (session.cache.get("early", CHAT), session.cache.get("late", CHAT)) == (None, (2, "m-2"))
+        await asyncio.sleep(0.2)
+        with closing(Cache(folder)) as other:
+            return other.get("early", CHAT), other.get("late", CHAT)
+
+    assert in_session(work, cache_folder=folder) == (None, (2, "m-2"))
+
+
+def test_a_session_leaves_the_garbage_collector_as_it_found_it():
+    usual = gc.get_threshold()
+    in_session(lambda session: asyncio.sleep(0))
+    assert gc.get_threshold() == usual
 
 
 @pytest.fixture

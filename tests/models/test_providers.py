@@ -106,6 +106,8 @@ def test_base_urls_work_as_people_paste_them(name, path, version, expected, serv
         ("opnai:gpt-4o", {}, "Did you mean 'openai'"),
         ("openai:", {}, "names no model"),
         ("openai:m", {"base_url": "myserver:8000"}, "Write it like http://"),
+        ("openai:m", {"api_base": "http://127.0.0.1/v1"}, "write base_url="),
+        ("openai:m", {"extra_headers": {"x-team": "a"}}, "write headers="),
         ("openai:m", {"stream": True}, "sets 'stream' itself"),
         ("openai:m", {"requests_per_minute": 0}, "above 0"),
     ],
