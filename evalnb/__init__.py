@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from evalnb.runs.pruning import prune as prune
     from evalnb.runs.regrading import grade as grade
     from evalnb.runs.run import Run as Run
+    from evalnb.views.notebook import explore as explore
     from evalnb.views.labelling import label as label
 
 # Each name is imported on first use, so that a command pays only for what it calls.
@@ -59,6 +60,7 @@ _HOMES = {
     "calibrate": "analysis.calibration",
     "compare": "analysis.comparison",
     "evaluate": "runs.evaluation",
+    "explore": "views.notebook",
     "gate": "gating.gate",
     "grade": "runs.regrading",
     "history": "analysis.history",

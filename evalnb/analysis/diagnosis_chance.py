@@ -47,12 +47,7 @@ def standing_out(evidence: Evidence) -> dict[Sign, list[str]]:
         churn[_family(sign.kind)] += sum(weights.values())
     # An agent whose calls also differ in other ways where its score held takes a new path each time.
     mirrors = {Sign(_MIRRORS[sign.kind], sign.subject) for sign in forward if sign.kind in _MIRRORS}
-    restless = {
-        case
-        for sign, cases in in_level.items()
-        if sign.kind.startswith("tool") and sign not in mirrors
-        for case in cases
-    }
+    restless = {case for sign in in_level.keys() - mirrors if sign.kind.startswith("tool") for case in in_level[sign]}
     if not evidence.clear:
         churn["tool_dropped"] += len(restless) / max(1, len(evidence.level)) * len(evidence.worse)
 

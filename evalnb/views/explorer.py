@@ -6,8 +6,7 @@ from pathlib import Path
 
 import ipywidgets
 
-from evalnb.analysis.comparison import Comparison, compare
-from evalnb.gating.verdict import Verdict
+from evalnb.analysis.comparison import compare
 from evalnb.records import EvalnbError
 from evalnb.runs.baselines import find_baseline, promotions
 from evalnb.runs.lookup import list_runs, load_run
@@ -20,7 +19,7 @@ from evalnb.views.html import asset
 from evalnb.views.language import speaking, tr
 from evalnb.views.notebook import show
 from evalnb.views.numbers import moment
-from evalnb.views.overview import Shown
+from evalnb.views.overview import Shown, subject_of
 from evalnb.views.summaries import notes
 from evalnb.views.tables import one_line
 
@@ -76,7 +75,7 @@ class Explorer(Panel):
         self.shown = shown
         runs = _runs_of(shown)
         self._draw_runs()
-        self.cases.browse(_subject(shown))
+        self.cases.browse(subject_of(shown))
         self.decision.offer_runs(runs[1:] or runs)
         set_visible(self._body, True)
 
@@ -108,12 +107,8 @@ def latest() -> Shown:
     return compare(baseline, run) if baseline and baseline.id != run.id else run
 
 
-def _subject(shown: Shown) -> Run | Comparison:
-    return shown.comparison or shown.run if isinstance(shown, Verdict) else shown
-
-
 def _runs_of(shown: Shown) -> list[Run]:
-    subject = _subject(shown)
+    subject = subject_of(shown)
     return [subject] if isinstance(subject, Run) else subject.runs
 
 

@@ -1,11 +1,10 @@
 """What the widget can change: a run's standing, and a dataset."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import ipywidgets
 import msgspec
 
-from evalnb.analysis.evidence_listing import Listing, Row
 from evalnb.project.root import project_root, resolve, shown
 from evalnb.records import Case
 from evalnb.runs.baselines import current_promotion, objection, promote
@@ -54,8 +53,7 @@ class Decision(Panel):
             self.say(tr("{name} is already the baseline.", name=run.name), "warn")
         elif (problem := objection(Run(run.folder))) and not (self._warned and note):
             self._warned, self.keep.description = True, tr("Keep all the same")
-            warning = "{name} {problem}. To keep it all the same, give the reason in the note and press again."
-            self.say(tr(warning, name=run.name, problem=tr(problem)), "warn")
+            self.say(_warning(run, problem), "warn")
         else:
             promotion = promote(run, note=note or None, override=note if self._warned else None)
             self._decided(tr("{name} is now the baseline of suite {suite}.", name=run.name, suite=promotion.suite))
@@ -74,18 +72,27 @@ class Decision(Panel):
         self._on_decided()
 
 
+def _warning(run: Run, problem: str) -> str:
+    usual = {"was blocked by the gate": tr("was blocked by the gate"), "was rejected": tr("was rejected")}
+    return tr(
+        "{name} {problem}. To keep it all the same, give the reason in the note and press again.",
+        name=run.name,
+        problem=usual.get(problem, problem),
+    )
+
+
 def _is_baseline(run: Run) -> bool:
     promotion = current_promotion(run.suite)
     return promotion is not None and promotion.run == run.id
 
 
 class Collector(Panel):
-    """Add a case of the page in view to a dataset, so that it is asked again."""
+    """Add a case to a dataset, so that it is asked again."""
 
     def __init__(self) -> None:
         super().__init__()
         self._cases: dict[str, Case] = {}
-        self.case = styled(ipywidgets.Dropdown(description=tr("Case on this page")), "ev-field", "ev-grow")
+        self.case = styled(ipywidgets.Dropdown(description=tr("Case")), "ev-field", "ev-grow")
         self.reference = styled(ipywidgets.Text(description=tr("Expected answer")), "ev-field", "ev-grow")
         self.dataset = ipywidgets.Combobox(description=tr("Dataset"), placeholder=_COLLECTION, options=_datasets())
         self.add = ipywidgets.Button(description=tr("Add to dataset"))
@@ -94,15 +101,10 @@ class Collector(Panel):
         controls = bar(self.case, self.reference, styled(self.dataset, "ev-field", "ev-path"), self.add)
         self.children = [heading(tr("Add a case to a dataset")), controls, self.message]
 
-    def offer_cases(self, listing: Listing, rows: Sequence[Row]) -> None:
-        """Offer these cases, each as the last run that has it asked it. Imported scores alone have none to offer."""
+    def offer_cases(self, cases: Iterable[Case]) -> None:
+        """Offer those of these cases that hold a question; imported scores alone do not."""
         with self.updating():
-            self._cases = {
-                row.case_id: each.case
-                for row, materials in listing.materials(rows)
-                for each in materials
-                if each.case and each.case.input
-            }
+            self._cases = {case.id: case for case in cases if case.input}
             chosen = self.case.value
             offer(self.case, [(notes(c.id, one_line(c.input, 60)), c.id) for c in self._cases.values()], chosen)
             set_visible(self, self._cases)

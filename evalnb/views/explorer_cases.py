@@ -1,15 +1,17 @@
 """The widget's cases: filters, and a page at a time."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import ipywidgets
 from markupsafe import Markup
 
 from evalnb.analysis.comparison import Comparison
-from evalnb.analysis.evidence_listing import STATES, Listing, Row
+from evalnb.analysis.evidence_listing import Listing, Row
+from evalnb.records import Case
 from evalnb.runs.run import Run
 from evalnb.views import fragments
+from evalnb.views.case_lines import state_labels
 from evalnb.views.controls import Panel, bar, heading, offer, set_visible, styled
 from evalnb.views.html import fragment
 from evalnb.views.language import cases_count, said, tr
@@ -21,7 +23,7 @@ PAGE = 10
 class CaseBrowser(Panel):
     """Only the page in view is drawn, so a long run costs the browser no more than a short one."""
 
-    def __init__(self, on_page: Callable[[Listing, Sequence[Row]], None]) -> None:
+    def __init__(self, on_page: Callable[[list[Case]], None]) -> None:
         super().__init__()
         self._on_page = on_page
         self._matches: list[Row] = []
@@ -105,21 +107,15 @@ class CaseBrowser(Panel):
         nothing = Markup('<p class="ev-banner ev-muted">{}</p>').format(tr("No case matches these filters."))
         self.rows.value = fragments.rows_html(self._listing, rows) if rows else fragment(nothing)
         self.previous.disabled, self.next.disabled = self.page.value == 1, self.page.value == self.page.max
-        self._on_page(self._listing, rows)
+        self._on_page([each.case for _, materials in self._listing.materials(rows) for each in materials if each.case])
 
 
 def _directions(listing: Listing) -> list[tuple[str, str]]:
-    labels = {
-        "worse": tr("Worse"),
-        "unscored": tr("Not scored"),
-        "better": tr("Better"),
-        "same": tr("Unchanged"),
-        "unpaired": tr("Not paired"),
-        "scored": tr("Scored"),
-    }
     present = {row.state for row in listing.rows}
     usual = ("worse", "better", "same") if listing.comparison else ()
-    options: list[tuple[str, str]] = [(labels[state], state) for state in STATES if state in usual or state in present]
+    options: list[tuple[str, str]] = [
+        (label.capitalize(), state) for state, label in state_labels().items() if state in usual or state in present
+    ]
     return options if len(options) > 1 else []
 
 

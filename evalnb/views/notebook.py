@@ -25,7 +25,7 @@ def explore(shown: Shown | None = None) -> "Explorer":
     """The widget for a comparison, a verdict or a run; by default for the latest run against its baseline."""
     from evalnb.views.explorer import Explorer, latest
 
-    with _connected_only_if_live():
+    with connected_only_if_live():
         return Explorer(latest() if shown is None else shown)
 
 
@@ -56,8 +56,8 @@ def show(widget: Any, html: str, text: str) -> None:
 
 
 @contextmanager
-def _connected_only_if_live() -> Iterator[None]:
-    """Papermill saves every widget that announces itself, shown or not, and an export of that needs the network."""
+def connected_only_if_live() -> Iterator[None]:
+    """Make widgets in this block. Papermill saves each that announces itself, and exporting those needs the network."""
     import comm
 
     connect = comm.create_comm
