@@ -24,7 +24,7 @@ _ROUNDING = 1e-6
 class CaseRecords:
     """Arrays with a row a run, oldest first, and a column a case. Scores go from 0 (worst) to 1 (best).
 
-    A score counts only if the case was then as it is now, and was graded as in the last run that has the metric.
+    A score counts only if the case was then as it is now, and its run graded every metric as `infos` do.
     """
 
     def __init__(
@@ -46,38 +46,40 @@ class CaseRecords:
         """By metric, then run, then case; NaN where there is none."""
         self.split: Array = np.zeros((len(rows), len(keys)), bool)
         """Some trials of that run passed and some failed."""
-        for row, (scores, split, _) in enumerate(rows):
-            self.scores[:, row], self.split[row] = scores, split
+        unsure = self.split.copy()
+        for row, (scores, split, errors, _) in enumerate(rows):
+            self.scores[:, row], self.split[row], unsure[row] = scores, split, errors
         self.refused: Array = np.array([refused for *_, refused in rows], bool)
         """The run was blocked or rejected, so its system never stood."""
-        self.scored: Array = ~np.isnan(self.scores).all(axis=0)
         self.failed: Array = np.asarray((self.scores < self._mark).any(axis=0))
-        self.passed: Array = self.scored & ~self.failed
+        self.passed: Array = ~np.isnan(self.scores).all(axis=0) & ~self.failed & ~unsure
+        """An error on one metric is no pass, whatever the others say."""
+        self.scored: Array = self.passed | self.failed
 
-    def _read(self, run: Run) -> tuple[Array, Array]:
-        columns = self._unedited(run)
+    def _read(self, run: Run) -> tuple[Array, Array, Array]:
         scores = np.full((len(self._infos), len(self._keys)), np.nan, np.float32)
-        split = np.zeros(len(self._keys), bool)
-        alike = {
-            name: not pin_difference(run.metrics[name], info)
-            for name, info in self._infos.items()
-            if name in run.metrics
-        }
-        self.unlike += not all(alike.values())
+        split, errors = np.zeros((2, len(self._keys)), bool)
+        if any(pin_difference(run.metrics[name], info) for name, info in self._infos.items() if name in run.metrics):
+            self.unlike += 1
+            return scores, split, errors
+        columns = self._unedited(run)
         for row, metric in enumerate(self._infos):
-            if alike.get(metric):
-                table, share = run.table(metric), self._scales[metric].share
+            if metric in run.metrics:
+                table, found, share = run.table(metric), run.summary_of(metric), self._scales[metric].share
                 scores[row] = share(self._row(table.means, columns))
-                if run.summary_of(metric).trials > run.summary_of(metric).scored:
+                if found.trials > found.scored:
                     ends = [share(self._row(end, columns)) < self._mark for end in _ends(table)]
                     split |= ends[0] != ends[1]
+                if found.scored + found.not_applicable < found.total:
+                    gaps = (case for case in columns if case not in table.means)
+                    errors[[columns[case] for case in gaps if table.gap(case) != "not_applicable"]] = True
         for name, totals in self._measures.items():
             if run.summary_of(name).scored:
                 row_of_run = self._row(run.table(name).means, columns)
                 # As a share of its run's mean, so that a dearer model does not make the cases it ran look dear.
                 if np.nansum(row_of_run) > 0:
                     totals += [np.nan_to_num(row_of_run / np.nanmean(row_of_run)), ~np.isnan(row_of_run)]
-        return scores, split
+        return scores, split, errors
 
     def _unedited(self, run: Run) -> dict[str, int]:
         columns = {}

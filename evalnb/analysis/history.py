@@ -32,6 +32,8 @@ _LEFT_OUT = {
 }
 
 
+_SLIDE = 0.02
+"""Of a scale."""
 _PLACE = ["run_id", "name", "created", "suite", "dataset", "metric", "line"]
 
 
@@ -87,9 +89,22 @@ class History(Study):
             found.append(Text(f"Left out: {en}.", f"未计入：{zh}。"))
         return found
 
-    def distances(self, track: Track) -> dict[str, Distance]:
-        """The last run of a track against its best baseline."""
-        return distance_from_best(Run(self.store / track.entries[-1].id)) if track.baselines else {}
+    @cached_property
+    def distances(self) -> dict[Track, dict[str, Distance]]:
+        """The last run of each track against its best baseline, by metric."""
+        return {
+            track: distance_from_best(Run(self.store / track.last.id)) if track.baselines else {}
+            for track in self.tracks
+        }
+
+    def slides(self, track: Track) -> list[Distance]:
+        """The metrics that lie clearly below a baseline that is no longer in force."""
+
+        def fall(each: Distance) -> float:
+            low, high = working_scale(track.last.metrics[each.metric], [0, each.best]).ends
+            return -each.gain / (high - low)
+
+        return [each for each in self.distances[track].values() if not each.in_force and fall(each) > _SLIDE]
 
     def _places(self) -> Iterator[tuple[Track, Line, Entry, tuple[Any, ...]]]:
         """Each point, with its values for the columns of `_PLACE`."""
@@ -202,7 +217,7 @@ class History(Study):
                     for each in track.entries
                 ],
                 "metrics": {metric: list(map(_line_data, track.lines[metric])) for metric in track.metrics},
-                "distance_from_best": self.distances(track),
+                "distance_from_best": self.distances[track],
                 "changes": track.changes,
             }
             for track in self.tracks
@@ -223,12 +238,17 @@ def _line_data(line: Line) -> dict[str, Any]:
 
 
 def stored_entries(store: Path) -> dict[str, Entry]:
-    """A store's runs by id, oldest first."""
-    found = [
-        entry if entry.id == folder.name else msgspec.structs.replace(entry, id=folder.name)
+    """A store's runs by id, oldest first. A regraded run takes the time of its answers, and follows their run."""
+    replace = msgspec.structs.replace
+    found = {
+        folder.name: entry if entry.id == folder.name else replace(entry, id=folder.name)
         for folder, entry in read_records(run_folders(store), Entry)
+    }
+    dated = [
+        replace(entry, created=found.get(first_run(entry.id, found), entry).created) if entry.regrades else entry
+        for entry in sorted(found.values(), key=attrgetter("created"))
     ]
-    return {entry.id: entry for entry in sorted(found, key=lambda entry: entry.created)}
+    return {entry.id: entry for entry in sorted(dated, key=attrgetter("created"))}
 
 
 def dataset_name(entry: Entry) -> str | None:

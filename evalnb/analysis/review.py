@@ -183,8 +183,8 @@ class Review(Study):
         """An unraised version, and whatever the findings leave out."""
         found = list(self.scope.notices)
         if unlike := self._records.unlike:
-            en = f"Scores of {counted(unlike, 'run')} came from another judge or metric definition, and are left out."
-            found.append(Text(en, f"{unlike} 次运行的分数来自其他评判或指标定义，未计入。"))
+            en = f"Left out for another judge or metric: {counted(unlike, 'run')}. Regrade with `evalnb grade RUN`."
+            found.append(Text(en, f"{unlike} 次运行的评判或指标定义不同，未计入。可用 `evalnb grade` 重新评分后计入。"))
         if edited := sorted(self._records.edited):
             names = listed(edited)
             found.append(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from evalnb.analysis.history import as_names, dataset_name, of_suite, refuse_unknown_metrics, stored_entries
+from evalnb.analysis.pairing import pin_difference
 from evalnb.analysis.phrases import listed
 from evalnb.analysis.trends import Entry
 from evalnb.analysis.versions import unraised_version
@@ -29,7 +30,7 @@ class Scope:
     cases: Cases
     entries: list[Entry]
     """Oldest first."""
-    metrics: dict[str, MetricInfo] = field(default_factory=dict)
+    metrics: dict[str, MetricInfo]
     """As the last run that has each graded it."""
     scales: dict[str, Scale] = field(default_factory=dict)
     unraised_version: bool = False
@@ -52,16 +53,17 @@ def find_scope(
     finished = of_suite([entry for entry in stored.values() if entry.status == "complete"], suite)
     names = list(dict.fromkeys(map(dataset_name, reversed(finished))))
     name, file = _chosen(dataset, names)
-    entries = _recent([entry for entry in finished if dataset_name(entry) == name], stored, last)
+    entries = [entry for entry in finished if dataset_name(entry) == name]
     refuse_unknown_metrics(as_names(metrics), entries)
-    scope = Scope(store, Cases([]), entries)
+    infos = _latest_metrics(entries, as_names(metrics))
+    scope = Scope(store, Cases([]), _recent(entries, stored, infos, last), infos)
     file = file or _file_of(scope)
     if file is None:
         scope.cases = _cases_of_runs(scope, name)
     else:
         scope.cases = load_cases(file, suite=suite if suite in file.suites else None)
     _check_versions(scope, file)
-    _choose_metrics(scope, as_names(metrics))
+    _find_scales(scope)
     if dataset is None and (others := [each for each in names[1:] if each]):
         rest = listed(others)
         scope.notices.append(
@@ -82,14 +84,29 @@ def _chosen(dataset: str | os.PathLike[str] | None, names: list[str | None]) -> 
     return file.name, file
 
 
-def _recent(entries: list[Entry], stored: dict[str, Entry], last: int) -> list[Entry]:
+def _latest_metrics(entries: list[Entry], wanted: list[str] | None) -> dict[str, MetricInfo]:
+    """Trying another judge on stored answers is not adopting it, so a regraded run only adds metrics."""
+    return {
+        metric: info
+        for entry in sorted(entries, key=lambda entry: not entry.regrades)
+        for metric, info in entry.metrics.items()
+        if metric not in MEASURES and (wanted is None or metric in wanted)
+    }
+
+
+def _recent(entries: list[Entry], stored: dict[str, Entry], infos: dict[str, MetricInfo], last: int) -> list[Entry]:
     """The last runs of each suite, so that daily fast runs do not crowd out the weekly full ones.
 
-    Answers count once, in the place of the run that gave them, and as they were graded last.
+    Answers count once, as the first run that graded most of their metrics as they are graded now.
     """
+
+    def alike(entry: Entry) -> int:
+        return sum(name in infos and not pin_difference(info, infos[name]) for name, info in entry.metrics.items())
+
     by_answers: dict[str, Entry] = {}
     for entry in entries:
-        by_answers[first_run(entry.id, stored)] = entry
+        origin = first_run(entry.id, stored)
+        by_answers[origin] = max(by_answers[origin], entry, key=alike) if origin in by_answers else entry
     by_suite = defaultdict(list)
     for entry in by_answers.values():
         by_suite[entry.suite, entry.dataset.partial].append(entry.id)
@@ -137,13 +154,7 @@ def _check_versions(scope: Scope, file: Cases | None) -> None:
             return
 
 
-def _choose_metrics(scope: Scope, wanted: list[str] | None) -> None:
-    for entry in sorted(scope.entries, key=lambda entry: entry.created):
-        scope.metrics |= {
-            metric: info
-            for metric, info in entry.metrics.items()
-            if metric not in MEASURES and (wanted is None or metric in wanted)
-        }
+def _find_scales(scope: Scope) -> None:
     for metric, info in scope.metrics.items():
         tables = () if info.scale else (run.table(metric) for run in scope.runs() if metric in run.metrics)
         seen = [end(table.means.values()) for table in tables if table.means for end in (min, max)]

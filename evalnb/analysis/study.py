@@ -24,7 +24,7 @@ class Study(ABC):
         """Everything as records and plain data, for JSON."""
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write the page as `.html` or `.md`."""
+        """Write the page as `.html` or `.md`, or the main table as `.csv` or `.xlsx`."""
         from evalnb.views.studies import save_study
 
         save_study(self, Path(path), Path(path).suffix.lower())

@@ -58,14 +58,19 @@ class Line:
         return (found.p95 if self.info.name == "latency" else found.mean) or 0.0
 
     @cached_property
+    def trend(self) -> list[Entry]:
+        """The runs whose system stood, and the last one. A refused experiment would dwarf a slow slide."""
+        return [entry for entry in self.entries[:-1] if not entry.refused] + self.entries[-1:]
+
+    @cached_property
     def values(self) -> list[float]:
-        """A value for each of `entries`."""
-        return list(map(self.value, self.entries))
+        """A value for each run of `trend`."""
+        return list(map(self.value, self.trend))
 
     @property
     def categories(self) -> dict[str, list[float]]:
-        """The means of each category that the latest run has, over the runs that have it."""
-        means = [entry.categories.get(self.info.name, {}) for entry in self.entries]
+        """The means of each category that the latest run has, over the runs of `trend` that have it."""
+        means = [entry.categories.get(self.info.name, {}) for entry in self.trend]
         return {category: [each[category] for each in means if category in each] for category in means[-1]}
 
 
@@ -124,9 +129,16 @@ class Track:
     def _note_switch(self, line: Line, entry: Entry) -> None:
         metric = line.info.name
         if (previous := self.latest.get(metric, line)) is not line:
+            if entry.regrades:  # trying another judge on stored answers is not adopting it
+                return
             how = pin_difference(previous.info, line.info) or "imported scores against evalnb's own"
             self._regradings[entry.id].setdefault(how, []).append(metric)
         self.latest[metric] = line
+
+    @property
+    def last(self) -> Entry:
+        """The newest run that gave answers of its own, if any did."""
+        return next((entry for entry in reversed(self.entries) if not entry.regrades), self.entries[-1])
 
     @property
     def metrics(self) -> list[str]:

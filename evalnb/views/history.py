@@ -27,15 +27,9 @@ def outline(history: History) -> Outline:
     entries = [entry for track in history.tracks for entry in track.entries]
     first, last = (end(entry.created for entry in entries) for end in (min, max))
     subtitle = notes(runs_count(len(entries)), f"{first:%Y-%m-%d} – {last:%Y-%m-%d}")
-    distances = {track: history.distances(track) for track in history.tracks}
-    slides = [
-        f"{_title(track)}: {said(each.sentence)}"
-        for track, found in distances.items()
-        for each in found.values()
-        if each.gain < 0 and not each.in_force
-    ]
+    slides = [f"{_title(track)}: {said(each.sentence)}" for track in history.tracks for each in history.slides(track)]
     lead = [tr("The latest scores are below those of an earlier baseline."), *slides] if slides else []
-    sections = [each for track, found in distances.items() for each in _sections(history, track, found)]
+    sections = [each for track in history.tracks for each in _sections(history, track)]
     return Outline(tr("History"), subtitle, lead, history.notices, sections)
 
 
@@ -48,13 +42,13 @@ def _title(track: Track) -> str:
     return notes(track.dataset, tr("suite {suite}", suite=track.suite))
 
 
-def _sections(history: History, track: Track, distances: dict[str, Distance]) -> list[Section]:
+def _sections(history: History, track: Track) -> list[Section]:
     def charts() -> list["Chart"]:
         from evalnb.views.history_charts import trend_chart
 
         return [trend_chart(track, metric, _name(track.latest[metric])) for metric in track.metrics]
 
-    latest = track.entries[-1]
+    latest, distances = track.last, history.distances[track]
     note = notes(runs_count(len(track.entries)), tr("latest: {name}", name=f"{latest.name}, {moment(latest.created)}"))
     head = [tr("Metric"), tr("Latest"), tr("Baseline"), tr("From the best baseline"), tr("Range"), tr("Trend")]
     rows = [_metric_row(track, track.latest[metric], distances.get(metric)) for metric in track.metrics]

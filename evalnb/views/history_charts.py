@@ -37,7 +37,7 @@ def trend_chart(track: Track, metric: str, title: str) -> Chart:
         axes = figure.add_axes((0.12, 0.12, 0.85, 0.74))
         for line in lines:
             look: dict[str, Any] = {"marker": "o" if len(places) <= _DOTTED_RUNS or len(line.values) < 2 else ""}
-            xs = [places[entry.id] for entry in line.entries]
+            xs = [places[entry.id] for entry in line.trend]
             axes.plot(xs, line.values, color=ACCENT if line is latest else INK, markersize=3.5, linewidth=1.4, **look)
         for label, (marked, look) in marks.items():
             if marked:

@@ -79,7 +79,7 @@ def _findings(review: Review) -> list[Section]:
         ),
         *listing(
             tr("Always passing"),
-            tr("These have never told two systems apart. Make them harder."),
+            tr("No system has failed these. Make them harder."),
             head,
             review.always_pass,
             record,

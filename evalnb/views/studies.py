@@ -62,7 +62,7 @@ def study_html(study: Study) -> str:
 
 @speaking()
 def save_study(study: Study, path: Path, kind: str) -> None:
-    """Write a page that needs no network, or Markdown."""
+    """Write a page that needs no network, Markdown, or the main table."""
     if kind == ".md":
         write_text(path, study_markdown(study))
     elif kind in (".html", ".htm"):
@@ -70,5 +70,11 @@ def save_study(study: Study, path: Path, kind: str) -> None:
 
         shown = _outline(study)
         write_text(path, page(shown.title, render("study.html", shown=shown)))
+    elif kind in (".csv", ".xlsx"):
+        from evalnb.views.spreadsheets import save_sheets
+
+        frame = study.to_frame()
+        frame = frame.astype(dict.fromkeys(frame.select_dtypes("datetimetz"), str))  # Excel knows no time zones
+        save_sheets({study.kind: [list(frame.columns), *frame.itertuples(index=False)]}, path)
     else:
-        raise EvalnbError(f"Cannot save {path.name}. End the name in .html or .md; to_frame() has the numbers.")
+        raise EvalnbError(f"Cannot save {path.name}. End the name in .html, .md, .csv or .xlsx.")
