@@ -39,8 +39,8 @@ if TYPE_CHECKING:
     from evalnb.runs.pruning import prune as prune
     from evalnb.runs.regrading import grade as grade
     from evalnb.runs.run import Run as Run
-    from evalnb.views.notebook import explore as explore
     from evalnb.views.labelling import label as label
+    from evalnb.views.notebook import explore as explore
 
 # Each name is imported on first use, so that a command pays only for what it calls.
 _HOMES = {
