@@ -100,6 +100,20 @@ def continuous(count: int) -> Scenario:
     return Scenario(draw, (0, 1), {"threshold": 0.7, "max_delta": -0.05})
 
 
+def deterministic() -> Scenario:
+    """No noise at all, and a drop barely past the limit."""
+
+    def draw(random: Random) -> Suite:
+        truths = [random.uniform(0.2, 1) for _ in range(4)]
+
+        def cases(loss: float) -> list[Trial]:
+            return [lambda score=truth - loss: [score] for truth in truths]
+
+        return {"baseline": cases(0), "unchanged": cases(0), "all lose 0.051": cases(0.051)}
+
+    return Scenario(draw, (0, 1), {"max_delta": -0.05})
+
+
 def tau_bench_rates(scores: Path) -> list[float]:
     passes = defaultdict(list)
     with (scores / "taubench_airline_scores.csv").open(encoding="utf-8", newline="") as file:
@@ -120,6 +134,8 @@ def scenarios(scores: Path) -> dict[str, Scenario]:
         "heavy tails, 20 cases": graded(20, heavy_tails),
         "pass 90%, 10 cases": pass_fail([0.9] * 10, 0.3, mean_only),
         "a fifth are coin flips, 30 cases": pass_fail([0.4] * 6 + [1.0] * 24, 0.2, any_case),
+        "coin flips, a limit on cases only": pass_fail([0.5] * 10 + [1.0] * 10, 0.75, {"max_case_delta": -0.5}),
+        "deterministic, 4 cases": deterministic(),
         "continuous 0-1, 20 cases": continuous(20),
         "on its floor, 20 cases": pass_fail([0.7] * 20, 0.15, {"threshold": 0.7}),
         "twenty metrics, 10 cases": graded(10, normal(0.8), metrics=20),

@@ -54,13 +54,13 @@ class CaseTest:
         """The drop in one case that would have been blocked about nine times in ten."""
         sides = zip(*((len(case.before), len(case.after)) for case in self.cases.values()), strict=True)
         before, after = (round(mean(side)) for side in sides)
-        return self.plan.visible_drop(self._outlook(before, 1 if self.plan.max_trials else after))
+        return self.plan.visible_drop(self._outlook(before, 1 if self.plan.max_trials else after), of_case=True)
 
     def _is_doubtful(self, case: CaseTrials, drop: float) -> bool:
         if not (self.plan.searches and self.expected.variance):
             return False
         if (trials := (len(case.before), len(case.after))) not in self._harmless:
-            self._harmless[trials] = min(self.limit, self.plan.harmless(self._outlook(*trials), 1))
+            self._harmless[trials] = min(self.limit, self.plan.harmless(self._outlook(*trials), 1, of_case=True))
         return drop > self._harmless[trials]
 
     def _outlook(self, before: int, after: int) -> Outlook:

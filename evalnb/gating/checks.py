@@ -44,6 +44,8 @@ class Check(msgspec.Struct, frozen=True):
     """The trials that each case should have at the next look."""
     visible_drop: float | None = None
     higher_is_better: bool = True
+    risk: float = 0.0
+    """The chance of a false block that a rule on a mean has used."""
 
 
 def check(rule: Rule, run: Run, comparison: Comparison | None, plan: Plan) -> Check:
@@ -159,6 +161,7 @@ class _Scope:
             cases=self._failing(self.gaps if state == "gaps" else [] if state == "held" else self._pulling_down()),
             wanted=dict.fromkeys(self.scored, self.plan.next_look(self._look)) if state == "open" else {},
             visible_drop=finding.visible_drop if finding else None,
+            risk=finding.risk if finding else self.plan.chance,
             higher_is_better=self.info.higher_is_better,
         )
 
@@ -187,14 +190,15 @@ class _Scope:
     def _assess_slowest(self, bar: float, crossed: bool, fills: Sequence[tuple[str, float]]) -> Finding:
         """A percentile is past a bar when too many answers are, so that share is what gets tested."""
         if not crossed:
-            return Finding("held")
-        cases = [
-            CaseTrials(*([-float(-value > bar) for value in side] for side in (case.before, case.after)), case.attempts)
-            for case in self._shared_trials
-        ]
+            return Finding("held", risk=self.plan.chance)
+
+        def in_time(side: Sequence[float]) -> list[float]:
+            return [-float(-value > bar) for value in side]
+
+        cases = [CaseTrials(in_time(case.before), in_time(case.after), case.attempts) for case in self._shared_trials]
         assumed = [(fill > bar) - (SLOWEST if self.is_floor else self.before[case] > bar) for case, fill in fills]
         test = MeanTest(cases, self.plan, span=1.0, floor=-SLOWEST if self.is_floor else None, assumed=assumed)
-        return Finding(test.assess(crossed=True).state)
+        return Finding(test.assess(crossed=True).state, risk=self.plan.chance)
 
     @cached_property
     def _look(self) -> int:
@@ -228,7 +232,7 @@ class _Scope:
         unknown = [case for case in self.gaps if self._is_past(self.before[case], self.worst)]
         found = {*states.values(), *["gaps"] * bool(unknown)}
         order: tuple[State | Literal["gaps"], ...] = ("clear", "open", "gaps", "errors", "thin", "noise")
-        state = next((each for each in order if each in found), "held")
+        state: State | Literal["gaps"] = next((each for each in order if each in found), "held")
         cases = unknown if state == "gaps" else [case for case in crossed if states[case] == state]
         outcomes = self.table.outcomes
         return Check(

@@ -1,14 +1,14 @@
 """Drawing fresh trials until every rule is settled, one blocks, or the budget ends."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import msgspec
 
 from evalnb.analysis.comparison import Comparison
 from evalnb.analysis.verdicts import Rule
 from evalnb.gating.checks import Check, check
-from evalnb.gating.sequential import Plan, rule_chance
+from evalnb.gating.sequential import FALSE_BLOCKS, MEANS_SHARE, Plan
 from evalnb.project.config import ConfirmationConfig
 from evalnb.records import MEASURES, RunStopped
 from evalnb.runs.record import Confirmation
@@ -18,15 +18,32 @@ INTERRUPTED = "Drawing was interrupted. Gate the run again, or evaluate it anew.
 ONLY_ERRORS = "Two rounds of fresh trials gave nothing but errors."
 
 
-def check_all(rules: Sequence[Rule], run: Run, comparison: Comparison | None, max_trials: int | None) -> list[Check]:
-    """Every rule on the stored trials. Those that more trials could settle come back `open`."""
-    return [check(rule, run, comparison, _plan(rule, rules, run, max_trials)) for rule in rules]
+def check_all(
+    rules: Sequence[Rule], run: Run, comparison: Comparison | None, max_trials: int | None, *, settle: bool = False
+) -> list[Check]:
+    """Every rule on the stored trials. Those that more trials could settle come back `open`, unless told to `settle`.
 
+    The rules on means share their part of `FALSE_BLOCKS`. The rules on cases share all that those leave unused.
+    """
 
-def _plan(rule: Rule, rules: Sequence[Rule], run: Run, max_trials: int | None) -> Plan:
-    applying = (each for each in rules if each.metric in run.metrics or each.metric in MEASURES)
-    rivals = Counter((each.mode, each.kind == "max_case_delta") for each in applying)
-    return Plan(rule_chance(rivals[rule.mode, rule.kind == "max_case_delta"]), max_trials, rule.mode == "block")
+    def checked(among: Sequence[Rule], chance: float) -> Iterator[Check]:
+        applying = sum(rule.metric in run.metrics or rule.metric in MEASURES for rule in among)
+        for rule in among:
+            plan = Plan(chance / max(applying, 1), max_trials, searches=rule.mode == "block")
+            found = check(rule, run, comparison, plan)
+            is_unsettled = found.state == "open" or found.wanted
+            yield check(rule, run, comparison, replace(plan, max_trials=None)) if settle and is_unsettled else found
+
+    checks: list[Check] = []
+    for mode in ("block", "warn"):
+        of_mode = [rule for rule in rules if rule.mode == mode]
+        of_means = list(
+            checked([rule for rule in of_mode if rule.kind != "max_case_delta"], FALSE_BLOCKS * MEANS_SHARE)
+        )
+        left = FALSE_BLOCKS - sum(each.risk for each in of_means)
+        checks += [*of_means, *checked([rule for rule in of_mode if rule.kind == "max_case_delta"], left)]
+    by_rule = {each.rule: each for each in checks}
+    return [by_rule[rule] for rule in rules]
 
 
 def blocks(checks: Sequence[Check]) -> bool:
@@ -41,15 +58,10 @@ def final_checks(rules: Sequence[Rule], run: Run, comparison: Comparison | None)
     rule blocks or because the run was confirmed under other rules, and it is settled on the trials that it has.
     """
     confirmation = run.record.confirmation
-    checks = check_all(rules, run, comparison, confirmation.max_trials if confirmation else None)
-    if confirmation and confirmation.cut_short and not blocks(checks):
+    max_trials = confirmation.max_trials if confirmation else None
+    if confirmation and confirmation.cut_short and not blocks(checks := check_all(rules, run, comparison, max_trials)):
         return checks
-    return [
-        check(each.rule, run, comparison, _plan(each.rule, rules, run, None))
-        if each.state == "open" or each.wanted
-        else each
-        for each in checks
-    ]
+    return check_all(rules, run, comparison, max_trials, settle=True)
 
 
 def confirm(source: Source, rules: Sequence[Rule], run: Run, baseline: Run | None, budget: ConfirmationConfig) -> None:
@@ -78,7 +90,7 @@ def _draw(
     """Returns why drawing ended early, if it did."""
     barren = 0
     while barren < 2:
-        checks = check_all(rules, run, baseline and Comparison(baseline, run), budget.max_trials)
+        checks = check_all(rules, run, Comparison(baseline, run) if baseline else None, budget.max_trials)
         if blocks(checks) or not (counts := _counts(checks, run)):
             return None
         metrics = {each.rule.metric for each in checks if each.wanted}

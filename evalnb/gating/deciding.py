@@ -36,7 +36,7 @@ def decide(rules: Sequence[Rule], run: Run, comparison: Comparison | None, cauti
     statuses = {status for status, _ in causes}
     needs_baseline = bool(no_baseline) and not statuses & {"block", "undecided"}
     causes += [("undecided", sentence) for sentence in no_baseline]
-    status = next((each for each in _OPENINGS if any(each == found for found, _ in causes)), "pass")
+    status: VerdictStatus = next((each for each in _OPENINGS if any(each == found for found, _ in causes)), "pass")
     reasons = [sentence for found, sentence in causes if found == status]
     drawn, flaky = _drawn(run), _flaky(checks, run, comparison)
     notices = [*(sentence for _, sentence in general), *no_baseline, *_remarks(checks, comparison, drawn, flaky)]

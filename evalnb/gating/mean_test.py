@@ -39,14 +39,16 @@ class MeanTest:
         first = self._noise(after=1) if plan.max_trials and self.is_repeated else self.noise
         bar = max(self.limit, last.reach(plan.last_chance))
         visible = plan.visible_drop(Outlook(self.limit, bar, first.variance, last.variance))
-        if crossed:
-            return Finding(self._past_the_limit(), visible)
         harmless = plan.harmless(Outlook(self.limit, bar, self.noise.variance, last.variance), self.look)
-        if not plan.searches or not self.noise.variance or self.drop <= harmless:
-            return Finding("held", visible)
-        if not plan.is_last(self.look):
-            return Finding("open", visible)
-        return Finding("errors" if self._is_spoilt() else "held", visible)
+        risk = plan.chance - plan.last_chance + min(plan.last_chance, last.chance_beyond(self.limit))
+        return Finding(self._past_the_limit() if crossed else self._within_the_limit(harmless), visible, risk)
+
+    def _within_the_limit(self, harmless: float) -> State:
+        if not self.plan.searches or not self.noise.variance or self.drop <= harmless:
+            return "held"
+        if not self.plan.is_last(self.look):
+            return "open"
+        return "errors" if self._is_spoilt() else "held"
 
     def _past_the_limit(self) -> State:
         if self.is_repeated and self._is_overwhelming() and self._recurs():

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from evalnb.analysis.distributions import t_critical
+from evalnb.analysis.distributions import t_critical, t_tail
 from evalnb.runs.table import mean
 
 
@@ -30,6 +30,10 @@ class Noise(msgspec.Struct, frozen=True, gc=False):
         if not self.variance:
             return 0.0
         return t_critical(chance, max(1, math.floor(self.freedom + 1e-9))) * math.sqrt(self.variance * weight)
+
+    def chance_beyond(self, distance: float) -> float:
+        """The chance that noise goes further than this in one direction."""
+        return t_tail(distance / math.sqrt(self.variance), max(1, self.freedom)) if self.variance else 0.0
 
 
 def mostly_errors(cases: Sequence[CaseTrials]) -> bool:

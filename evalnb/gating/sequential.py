@@ -14,12 +14,16 @@ from evalnb.analysis.distributions import normal_quantile
 
 FALSE_BLOCKS = 0.01
 """The chance that a gate blocks an unchanged system, over all its rules, cases and looks."""
+MEANS_SHARE = 0.7
+"""The most of that which the rules on means may use. On few cases they are the ones short of power."""
 EARLY_SHARE = 0.1
 """The part of a rule's chance that the looks before the last may use."""
 MISSES = 0.01
-"""The chance of letting a drop of twice the limit go at the first look, and again over all later ones."""
+"""The chance of letting a mean's drop of twice the limit go at the first look, and again over all later ones."""
+CASE_MISSES = 0.025
+"""The same for one case, at each look. Doubt about cases is dearer, since every case brings its own."""
 FUTILE = 0.05
-"""Drawing stops when a block at the last look has become less likely than this."""
+"""A round is drawn only if a block is at least this likely, for each trial a case that the round costs."""
 AMPLE_BASELINE = 5
 """Trials a case, below which a baseline may be called too thin."""
 
@@ -34,11 +38,8 @@ class Finding(msgspec.Struct, frozen=True):
     state: State
     visible_drop: float | None = None
     """The drop that would have been blocked about nine times in ten."""
-
-
-def rule_chance(rivals: int) -> float:
-    """Half of `FALSE_BLOCKS` goes to the rules on means and half to those on cases, shared among their `rivals`."""
-    return FALSE_BLOCKS / 2 / max(rivals, 1)
+    risk: float = 0.0
+    """The part of its chance that the rule uses: little where its limit lies far outside the noise."""
 
 
 @dataclass(frozen=True)
@@ -78,19 +79,20 @@ class Plan:
         """And at each look before it."""
         return self.chance * EARLY_SHARE / max(len(self.looks) - 1, 1)
 
-    def harmless(self, outlook: "Outlook", trials: int) -> float:
+    def harmless(self, outlook: "Outlook", trials: int, *, of_case: bool = False) -> float:
         """The drop up to which drawing may stop: twice the limit is excluded, or a block is no longer plausible."""
-        miss = MISSES if trials == 1 else MISSES / max(len(self.looks), 1)
+        miss = CASE_MISSES if of_case else MISSES if trials == 1 else MISSES / max(len(self.looks), 1)
+        price = max(self.next_look(trials) - trials, 2 if of_case else 1)  # a doubtful case brings its counterweight
         still_to_move = math.sqrt(max(outlook.variance - outlook.last_variance, 0.0))
         return max(
             2 * outlook.limit + normal_quantile(miss) * math.sqrt(outlook.variance),
-            outlook.bar + normal_quantile(FUTILE) * still_to_move,
+            outlook.bar + normal_quantile(min(FUTILE * price, 0.5)) * still_to_move,
         )
 
-    def visible_drop(self, first: "Outlook") -> float:
+    def visible_drop(self, first: "Outlook", *, of_case: bool = False) -> float:
         """Large enough, nine times in ten, both to be drawn for after the first pass and to block at the last look."""
         usually = normal_quantile(0.9)
-        drawn_for = min(first.limit, self.harmless(first, 1)) + usually * math.sqrt(first.variance)
+        drawn_for = min(first.limit, self.harmless(first, 1, of_case=of_case)) + usually * math.sqrt(first.variance)
         return max(drawn_for, first.bar + usually * math.sqrt(first.last_variance))
 
 

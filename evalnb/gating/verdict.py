@@ -75,6 +75,12 @@ class Verdict(VerdictRecord, frozen=True, kw_only=True):
         save(self, Path(path), answers=answers)
         return Path(path)
 
+    def explore(self) -> Any:
+        """The widget: filter, search and page through the cases in a live notebook."""
+        from evalnb.views.notebook import explore
+
+        return explore(self)
+
     def __repr__(self) -> str:
         return f"<Verdict {self.status} on {self.run.name}. {self.sentence}>"
 
@@ -82,3 +88,8 @@ class Verdict(VerdictRecord, frozen=True, kw_only=True):
         from evalnb.views.fragments import verdict_html
 
         return verdict_html(self)
+
+    def _ipython_display_(self) -> None:
+        from evalnb.views.notebook import display_comparison
+
+        display_comparison(self)
