@@ -219,11 +219,11 @@ class Sweep:
             found = paired_estimate(deltas, span=scale and scale[1] - scale[0], groups=groups, confidence=confidence)
             if found.low is not None and found.low > 0:
                 return Text(
-                    f"Its lead over the next, {other}, should hold on other cases like these.",
+                    f"Its lead over the next ({other}) should hold on other cases like these.",
                     f"它对第二名（{other}）的领先在类似的其他用例上也应成立。",
                 )
         return Text(
-            f"{len(paired):,} cases are too few to say that its lead over the next, {other}, holds in general.",
+            f"{len(paired):,} cases are too few to say that its lead over the next ({other}) holds in general.",
             f"仅凭 {len(paired):,} 个用例，还不能说它对第二名（{other}）的领先普遍成立。",
         )
 

@@ -23,6 +23,7 @@ from evalnb.records import EvalnbError
 INJECTED = "injected-parameters"
 SAVE_EVERY = 30.0
 """Seconds. papermill's own habit is twice a cell."""
+LOG_PROGRESS_EVERY = 30.0
 
 
 @dataclass(frozen=True)
@@ -157,13 +158,16 @@ class _Echo:
     """Passes a cell's stream to the terminal by whole lines, so that no key is cut in two before it is masked."""
 
     def __init__(self, stream: str) -> None:
-        self._stream, self._rest = getattr(sys, stream), ""
+        self._stream, self._rest, self._logged = getattr(sys, stream), "", time.monotonic()
 
     def write(self, text: str) -> None:
         lines, end, self._rest = (self._rest + text).rpartition("\n")
-        if not self._stream.isatty():  # a log cannot redraw
-            self._rest = _last_drawn(self._rest)
+        if not self._stream.isatty():  # a log cannot redraw, so a progress bar gets a line now and then
+            is_bar, self._rest = "\r" in self._rest, _last_drawn(self._rest)
             self._stream.write(mask(_last_drawn(lines) + end))
+            if is_bar and time.monotonic() - self._logged >= LOG_PROGRESS_EVERY:
+                self._stream.write(mask(self._rest.strip()) + "\n")
+                self._logged = time.monotonic()
         elif "\r" in self._rest:  # a progress bar, which is whole without a line end
             self._stream.write(mask(lines + end + self._rest))
             self._rest = ""

@@ -165,6 +165,10 @@ def _ranking(sweep: Sweep, cells: list[SweepCell]) -> Table:
     return Table(head, rows, numeric=range(len(head) - 4, len(head) - 1)).without_empty_columns()
 
 
+def _plain(tick: float, _: object) -> str:
+    return f"{tick:.10f}".rstrip("0").rstrip(".")
+
+
 def _chart(sweep: Sweep, measure: Measure) -> Chart | None:
     """Points carry their ranks, since names would overlap."""
     points = {cell: (x, cell.quality or 0.0) for cell in sweep.ranking if (x := cell.measure(measure)) is not None}
@@ -181,11 +185,20 @@ def _chart(sweep: Sweep, measure: Measure) -> Chart | None:
             axes.plot(x, y, markersize=20 if chosen else 17, zorder=3 + chosen, clip_on=False, **look)  # type: ignore[arg-type]
             rank = _rank(sweep, cell)
             axes.text(x, y, rank, color="white", ha="center", va="center_baseline", size=11, zorder=3 + chosen)
-        axes.set_xlim(0, max(x for x, _ in points.values()) * 1.1 or 1)
-        axes.margins(y=0.15)
+        axes.margins(x=0.1, y=0.15)
         axes.locator_params(nbins=5)
         axes.ticklabel_format(style="plain", useOffset=False)
-        axes.set(xlabel=tr("US dollars a case") if measure == "cost" else tr("seconds"), ylabel=tr("Quality"))
+        unit = tr("US dollars a case") if measure == "cost" else tr("seconds")
+        least, most = (extreme(x for x, _ in points.values()) for extreme in (min, max))
+        if least and most > 10 * least:  # prices differ by such factors, and the cheap ones would lie in one heap
+            axes.set_xscale("log", subs=[3])
+            axes.xaxis.set_major_formatter(_plain)
+            axes.xaxis.set_minor_formatter(_plain if most < 1000 * least else "")
+            axes.tick_params(which="minor", length=0)
+            unit = tr("{unit}, log scale", unit=unit)
+        else:
+            axes.set_xlim(0, most * 1.1 or 1)
+        axes.set(xlabel=unit, ylabel=tr("Quality"))
         axes.grid()
 
     return draw_chart(

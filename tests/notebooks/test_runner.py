@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -217,3 +218,11 @@ def system(case):
     assert resumed["runs"] == [finished]
     assert Path(".calls").read_text(encoding="utf-8").split() == ["c3"]
     assert [score.value for score in evalnb.load_run(finished).scores] == [1] * 4
+
+
+def test_a_log_shows_progress_before_the_run_ends(monkeypatch, capsys):
+    monkeypatch.setattr("evalnb.notebooks.execution.LOG_PROGRESS_EVERY", 0)
+    execute("evaluate(lambda case: time.sleep(0.7) or '1')", echo=True)
+    log = capsys.readouterr().out
+    assert re.search(r"\| [0-3]/4 .*\n(.*\n)*.*\| 4/4 ", log)
+    assert "\r" not in log
