@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from evalnb.analysis.history import history as history
     from evalnb.analysis.review import review as review
     from evalnb.formats.datasets import load_cases as load_cases
+    from evalnb.formats.editing import add_case as add_case
     from evalnb.gating.gate import gate as gate
     from evalnb.metrics.judge import Judge as Judge
     from evalnb.metrics.metric import metric as metric
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from evalnb.runs.baselines import rollback as rollback
     from evalnb.runs.evaluation import evaluate as evaluate
     from evalnb.runs.importing import import_run as import_run
+    from evalnb.runs.importing import import_runs as import_runs
     from evalnb.runs.label_import import import_labels as import_labels
     from evalnb.runs.lookup import list_runs as list_runs
     from evalnb.runs.lookup import load_run as load_run
@@ -56,6 +58,7 @@ _HOMES = {
     "Score": "records",
     "ToolCall": "records",
     "Trace": "records",
+    "add_case": "formats.editing",
     "baseline_for": "notebooks.inside",
     "calibrate": "analysis.calibration",
     "compare": "analysis.comparison",
@@ -66,6 +69,7 @@ _HOMES = {
     "history": "analysis.history",
     "import_labels": "runs.label_import",
     "import_run": "runs.importing",
+    "import_runs": "runs.importing",
     "label": "views.labelling",
     "list_runs": "runs.lookup",
     "load_cases": "formats.datasets",

@@ -11,7 +11,7 @@ from evalnb.formats.entries import Entry, distinct_cases, read_entries
 from evalnb.formats.fields import Columns
 from evalnb.formats.files import Source, path_of, read_table
 from evalnb.formats.layout import lay_out
-from evalnb.formats.table import Table
+from evalnb.formats.table import Table, in_bulk
 from evalnb.project.root import portable
 from evalnb.records import Case, Cases, EvalnbError, did_you_mean
 
@@ -50,6 +50,7 @@ def load_cases(
     return cases
 
 
+@in_bulk()
 def read_dataset(source: Source, options: ReadOptions) -> Cases:
     """Every case of a source."""
     table = read_table(source, options)
@@ -77,10 +78,10 @@ def dataset_of(cases: list[Case], table: Table, path: Path | None, **more: Any) 
     )
 
 
-def announce(cases: Cases) -> None:
+def announce(cases: Cases, stacklevel: int = 3) -> None:
     """Warn of what a reader left out or assumed."""
     for notice in cases.notices:
-        warnings.warn(f"{cases.path}: {notice}" if cases.path else notice, stacklevel=3)
+        warnings.warn(f"{cases.path}: {notice}" if cases.path else notice, stacklevel=stacklevel)
 
 
 def _suites(table: Table, entries: list[Entry], column: str | None) -> dict[str, list[str]]:

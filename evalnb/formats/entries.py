@@ -1,6 +1,7 @@
 """A table's rows as cases and answers."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -195,12 +196,15 @@ def _usage(usage: Any) -> Usage | None:
 def _unify_categories(entries: list[Entry], table: Table) -> None:
     """`Billing` among `billing` would slip past a rule or a filter on that category."""
     usual: dict[str, str] = {}
+    meant: dict[str | None, str] = {}
     for category, _ in Counter(entry.case.category for entry in entries).most_common():
-        if category and usual.setdefault(category.casefold(), category) != category:
-            table.notice(f"The category {category!r} was read as {usual[category.casefold()]!r}.")
+        typed = unicodedata.normalize("NFKC", category or "").casefold().rstrip(".。")
+        if category and usual.setdefault(typed, category) != category:
+            meant[category] = usual[typed]
+            table.notice(f"The category {category!r} was read as {usual[typed]!r}.")
     for entry in entries:
-        if (category := entry.case.category) and usual[category.casefold()] != category:
-            entry.case = replace(entry.case, category=usual[category.casefold()])
+        if entry.case.category in meant:
+            entry.case = replace(entry.case, category=meant[entry.case.category])
 
 
 def _give_ids(entries: list[Entry], table: Table) -> None:

@@ -27,6 +27,7 @@ Purpose = Literal["cases", "traces", "results"]
 _WANTED = {"cases": CASE_FIELDS, "traces": CASE_FIELDS | ANSWER_FIELDS, "results": FIELDS}
 _EITHER_ANSWER = ("answer", "response", "completion", "回答", "回复", "答案")
 _MAYBE_IDS = ("name", "testname", "用例名称", "case", "用例", "序号", "no", "column1")
+_FOOTNOTE = re.compile(r"\*?\s*(notes?|source|注|备注|说明|(数据)?来源)\s*[:：]", re.IGNORECASE)
 _SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|avg|overall|合计|总计|总分|平均[分值]?|均值", re.IGNORECASE)
 
 
@@ -131,6 +132,8 @@ def _is_aside(row: Row, keys: list[str], *, last: bool, wide: bool) -> bool:
     if not last:
         return False
     filled = [cells.text(cell).strip() for cell in row.values() if not cells.is_blank(cell)]
+    if wide and len(filled) == 1 and _FOOTNOTE.match(filled[0]) and not cells.is_blank(next(iter(row.values()))):
+        return True
     words = [cell for cell in filled if not re.fullmatch(r"[-+\d.,%eE ]+", cell)]
     unnamed = all(cells.text(row.get(key)).strip() in ("", *words) for key in keys)
     return len(words) == 1 and unnamed and wide and bool(_SUMMARY.fullmatch(words[0].rstrip(":：")))

@@ -1,6 +1,7 @@
 """JSON, as leniently as Python writes it and no more."""
 
 import json
+import sys
 from collections import Counter
 from typing import Any
 
@@ -9,7 +10,7 @@ from evalnb.records import EvalnbError
 
 
 def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    mapping = dict(pairs)
+    mapping = {sys.intern(key): value for key, value in pairs}  # else each line of a file has keys of its own
     if len(mapping) < len(pairs):
         raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} appears twice")
     return mapping

@@ -51,6 +51,7 @@ class ResultsFile:
         self._columns = {} if {"metric", "scores"} & mapping.keys() else self._score_columns(meanings)
         self._reasons = _reason_columns(table.headers, self._columns)
         used = [*self._columns.values(), *self._reasons.values(), "cached", "confirmation"]
+        self._measured = {field: mapping[field] for field in (*MEASURES, "latency_ms") if field in mapping}
         self.where = table.where
         self.variants = by_variant(read_entries(table, mapping, "results", used), mapping.get("variant"))
         self._headers = dict(self._columns)
@@ -63,20 +64,21 @@ class ResultsFile:
         cases = dataset_of(distinct_cases(entries, self._table), self._table, self._path)
         has_answers = any(entry.trace for entry in entries)
         answers: dict[tuple[str, int], Answer] = {}
-        scores: dict[tuple[str, int, str], Score] = {}
-        trials = trial_numbers(entries)
-        for entry, trial in zip(entries, trials, strict=True):
-            if (has_answers or entry.error) and (entry.trace or (entry.case.id, trial) not in answers):
-                answers[entry.case.id, trial] = answer_of(entry, trial)
-            for score in self._scores(entry, trial):
-                scores.setdefault((score.case_id, trial, score.metric), score)
-        named = {metric for _, _, metric in scores}
-        metrics = {name: info for name, info in self._infos.items() if name in named}
-        for entry, trial in zip(entries, trials, strict=True):
-            for metric in metrics:
-                if (entry.case.id, trial, metric) not in scores:
-                    scores[entry.case.id, trial, metric] = self._absent(entry, trial, metric)
-        return Results(cases, metrics, list(answers.values()), list(scores.values()))
+        scores: list[Score] = []
+        graded: dict[tuple[str, int], tuple[Entry, tuple[str, ...]]] = {}
+        for entry, trial in zip(entries, trial_numbers(entries), strict=True):
+            key = entry.case.id, trial
+            if (has_answers or entry.error) and (entry.trace or key not in answers):
+                answers[key] = answer_of(entry, trial)
+            first, named = graded.get(key, (entry, ()))
+            new = [score for score in self._scores(entry, trial) if score.metric not in named]
+            scores += new
+            graded[key] = first, (*named, *(score.metric for score in new))
+        present = {score.metric for score in scores}
+        metrics = {name: info for name, info in self._infos.items() if name in present}
+        for (_, trial), (entry, named) in graded.items():
+            scores += [self._absent(entry, trial, metric) for metric in metrics if metric not in named]
+        return Results(cases, metrics, list(answers.values()), scores)
 
     def _absent(self, entry: Entry, trial: int, metric: str) -> Score:
         status = _status({"value": None}, "", entry)
@@ -175,7 +177,11 @@ class ResultsFile:
 
     def _scores(self, entry: Entry, trial: int) -> Iterator[Score]:
         row, grades = self._table.rows[entry.index], self._grades[entry.index]
+        bare = not (entry.error or self._reasons or "reason" in self._mapping or "status" in self._mapping)
         for name, grade in grades.items():
+            if bare and type(grade) is float:
+                yield Score(entry.case.id, trial, name, grade, "scored")
+                continue
             told = grade if isinstance(grade, dict) else {"value": grade}
             reason = first_of(told, "reason", "explanation") or row.get(
                 self._reasons.get(name) or self._mapping.get("reason", "")
@@ -193,9 +199,9 @@ class ResultsFile:
             yield Score(
                 entry.case.id, trial, name, value, status, cells.text(reason), told.get("details"), told.get("judge")
             )
-        if not entry.trace:  # else the store takes them from the trace
+        if not entry.trace and self._measured:  # else the store takes them from the trace
             try:
-                found = measures({field: row.get(column) for field, column in self._mapping.items()}, self._table)
+                found = measures({field: row.get(column) for field, column in self._measured.items()}, self._table)
             except EvalnbError as error:
                 raise self._table.problem(entry.index, error) from None
             yield from (Score(entry.case.id, trial, name, found[name], "scored") for name in MEASURES if name in found)

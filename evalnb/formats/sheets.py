@@ -23,7 +23,7 @@ Line = tuple[int, list[str]]
 
 _SEPARATORS = ",\t;|，"
 _UNNAMED = re.compile(r"|Unnamed: \d+")
-_RULE = re.compile(r"[-=_*:\s]*")
+_RULE = re.compile(r"[-=_*:\s]*|```\w*")
 
 
 def known_names(cells: Iterable[str], named: Collection[str]) -> int:
@@ -106,8 +106,8 @@ def fill(table: Table, lines: Iterable[Line], named: Collection[str]) -> Table:
 
 
 def _is_empty(cells: list[str]) -> bool:
-    """A row of nothing, or a line drawn across the table."""
-    return all(not cell or cell.isspace() or (len(cell) > 2 and _RULE.fullmatch(cell)) for cell in cells)
+    """A row of nothing, a line drawn across the table, or the fence that a chat put around it."""
+    return all(map(_RULE.fullmatch, cells))
 
 
 def _named(given: list[str], where: str) -> list[str]:

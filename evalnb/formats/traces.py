@@ -9,12 +9,13 @@ from evalnb.formats.entries import Entry, by_variant, distinct_cases, read_entri
 from evalnb.formats.fields import Columns, option
 from evalnb.formats.files import Source, path_of, read_table, split_variant
 from evalnb.formats.layout import lay_out
-from evalnb.formats.table import some
+from evalnb.formats.table import in_bulk, some
 from evalnb.records import Answer, Cases, EvalnbError, did_you_mean
 
 Name = TypeVar("Name", bound=str | None)
 
 
+@in_bulk()
 def load_traces(
     source: Source, *, columns: Columns | None = None, sheet: str | None = None, variant: str | None = None
 ) -> tuple[Cases, list[Answer]]:
@@ -30,7 +31,7 @@ def load_traces(
             f"its columns are: {some(table.headers, 20)}. If it is a dataset, use load_cases and evaluate."
         )
     cases = dataset_of(distinct_cases(entries, table), table, path_of(source))
-    announce(cases)
+    announce(cases, stacklevel=5)
     return cases, list(map(answer_of, entries, trial_numbers(entries)))
 
 

@@ -1,14 +1,18 @@
 """Reading the text and YAML files that people write."""
 
+import io
 import json
 import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
 from evalnb.project.root import shown
+from evalnb.project.secrets import mask
 from evalnb.records import EvalnbError
 
 MAX_BYTES = 1_000_000_000
@@ -67,9 +71,20 @@ def parse_yaml(text: str | TextIO, where: str, is_text: Callable[[KeyPath], bool
     except yaml.YAMLError as error:
         problem = " ".join(re.sub(r'in "[^"]*",', "at", str(error)).split())
         raise EvalnbError(
-            f"{where} is not valid YAML: {problem}. Indent with spaces, and quote text that holds ': ' or brackets."
+            f"{where} is not valid YAML: {problem}.{_culprit(text, error)} "
+            "Use plain spaces, not tabs or no-break spaces, and quote text that holds ': ' or brackets."
         ) from None
     return builder.document
+
+
+def _culprit(text: str | TextIO, error: Exception) -> str:
+    """The line at fault, spelt so that an invisible character shows."""
+    if (mark := getattr(error, "problem_mark", None)) is None:
+        return ""
+    lines = io.StringIO(text) if isinstance(text, str) else text
+    lines.seek(0)
+    line = next(islice(lines, mark.line, None), "").rstrip("\r\n")
+    return f" The line is {mask(line)[:80]!r}." if line.strip() else ""
 
 
 @dataclass(slots=True)
@@ -148,7 +163,7 @@ class _Builder:
         elif (key := value.strip()) in parent.value:
             raise self._problem(event, f"duplicate key {key!r}. Remove one, or add the dash that starts a new item")
         else:
-            parent.key = key
+            parent.key = sys.intern(key)
 
     def _repeat(self, event: Any) -> None:
         if event.anchor not in self._anchors:

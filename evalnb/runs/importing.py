@@ -16,10 +16,11 @@ from evalnb.formats.fields import Columns
 from evalnb.formats.files import Source, split_variant
 from evalnb.formats.results import Results, ResultsFile
 from evalnb.formats.scales import Meanings, Scale
+from evalnb.formats.table import in_bulk
 from evalnb.formats.traces import choose_variant
 from evalnb.project.reading import reading
 from evalnb.project.root import cache_folder, ignored_folder, portable, project_root, resolve
-from evalnb.records import EvalnbError, fingerprint
+from evalnb.records import EvalnbError, did_you_mean, fingerprint
 from evalnb.runs.lookup import RunLike, Runs, load_run
 from evalnb.runs.record import RECORD, WHOLE_DATASET
 from evalnb.runs.run import Run
@@ -48,11 +49,9 @@ def import_run(
 ) -> Run:
     """Store a file or DataFrame of scores as a run. `variant` chooses where it holds several systems."""
     source, marked = split_variant(source)
-    file = _read(source, options)
-    chosen = choose_variant(file.variants, variant or marked, file.where)
-    results = file.results(chosen)
+    [(own, results)] = _read(source, options, variant or marked).items()
     announce(results.cases)
-    return _store(results, name or _default_name(results, chosen, len(file.variants)), suite)
+    return _store(results, name or own, suite)
 
 
 def import_runs(
@@ -60,35 +59,36 @@ def import_runs(
 ) -> Runs:
     """Store a run for each system in a file, in the file's order. `name` goes before each system's own."""
     source, marked = split_variant(source)
-    if marked is not None:
-        return Runs([import_run(source, name=name, variant=marked, suite=suite, **options)])
-    file = _read(source, options)
-    found = {variant: file.results(variant) for variant in file.variants}  # so that a fault in one stores none
+    found = _read(source, options, marked, every=marked is None)  # all first, so that a fault in one stores none
     announce(next(iter(found.values())).cases)
-    runs = Runs()
-    for variant, results in found.items():
-        own = _default_name(results, variant, len(found))
-        runs.append(_store(results, f"{name}-{own}" if name and len(found) > 1 else name or own, suite))
-    return runs
+    names = {own: f"{name}-{own}" if name and len(found) > 1 else name or own for own in found}
+    return Runs(_store(results, names[own], suite) for own, results in found.items())
 
 
-def _default_name(results: Results, variant: str | None, variants: int) -> str:
-    """Two files of one model are told apart by their names, and the systems of one file by theirs."""
-    return (variant if variants > 1 else results.cases.name or variant) or "imported"
-
-
-def _read(source: Source, options: FileOptions) -> ResultsFile:
-    reading = ReadOptions(options.get("columns") or {}, options.get("sheet"))
+@in_bulk()
+def _read(source: Source, options: FileOptions, variant: str | None, *, every: bool = False) -> dict[str, Results]:
+    """One system's results, or every one's. The systems of one file go by their names, a lone one by the file's."""
+    for unknown in options.keys() - FileOptions.__annotations__.keys():
+        raise EvalnbError(f"There is no option {unknown!r}.{did_you_mean(unknown, FileOptions.__annotations__)}")
+    metrics = [named] if isinstance(named := options.get("metrics"), str) else named
     meanings = Meanings(options.get("scales") or {}, options.get("higher_is_better") or {})
-    return ResultsFile(source, reading, options.get("metrics"), meanings)
+    file = ResultsFile(source, ReadOptions(options.get("columns") or {}, options.get("sheet")), metrics, meanings)
+    found = {}
+    for each in file.variants if every else [choose_variant(file.variants, variant, file.where)]:
+        results = file.results(each)
+        found[(each if len(file.variants) > 1 else results.cases.name or each) or "imported"] = results
+    return found
 
 
+@in_bulk()
 def _store(results: Results, name: str, suite: str | None) -> Run:
+    answers = results.answers
+    answers.reverse()
     return store_results(
         name,
         results.cases,
         results.metrics,
-        results.answers,
+        (answers.pop() for _ in range(len(answers))),  # writing a text doubles its memory, until it is let go
         results.scores,
         source=results.cases.path,
         suite=suite or WHOLE_DATASET,
@@ -116,8 +116,7 @@ def open_run(run: RunLike, *, suite: str | None = None, **options: Unpack[FileOp
         content = file_digest(file, "sha256").hexdigest()
     folder = cache_folder() / "imports" / fingerprint([content, name, suite, options, __version__])
     if not (folder / RECORD).is_file():
-        file_of_results = _read(path, options)
-        results = file_of_results.results(choose_variant(file_of_results.variants, variant, file_of_results.where))
+        [results] = _read(path, options, variant).values()
         _move(_store(results, name, suite), folder)
     opened = Run(folder)
     for notice in opened.record.notices:
