@@ -5,6 +5,10 @@ on:
   schedule:
     - cron: "17 3 * * 1"
   workflow_dispatch:
+    inputs:
+      release:
+        description: To make this commit the baseline even if it is no better, name the release
+        type: string
   push:
     branches: [main, master]
     paths: # add your knowledge base, if it lies elsewhere
@@ -54,7 +58,8 @@ jobs:
           EVALNB_WECOM_WEBHOOK: ${{ secrets.EVALNB_WECOM_WEBHOOK }}
           EVALNB_JSON_WEBHOOK: ${{ secrets.EVALNB_JSON_WEBHOOK }}
           EVALNB_JSON_WEBHOOK_SECRET: ${{ secrets.EVALNB_JSON_WEBHOOK_SECRET }}
-        run: evalnb ci full
+          RELEASE: ${{ inputs.release }}
+        run: evalnb ci full --release "$RELEASE"
       - name: Alert if the job broke before it could say so
         if: ${{ failure() && !steps.pipeline.outputs.status }}
         env:

@@ -23,13 +23,14 @@ from evalnb.runs.baselines import current_promotion, promote, promotions
 from evalnb.runs.lookup import list_runs
 from evalnb.runs.run import Run
 
+_NO_BASELINE = Text(
+    "This suite has no baseline yet, so a change cannot be judged.", "该用例集还没有基线，因此无法判断改动的影响。"
+)
 _HOW_TO_START = Text(
-    "This suite has no baseline yet, so changes cannot be judged. To make one, run `evalnb ci full` on the main branch "
-    "(on GitHub: Actions, evalnb full, Run workflow), or use `evalnb baseline promote RUN` and commit "
-    "experiments/ there.",
-    "该用例集还没有基线，因此无法判断变化。请在主分支上运行 `evalnb ci full`"
-    "（GitHub：Actions → evalnb full → Run workflow），"
-    "或执行 `evalnb baseline promote RUN` 并将 experiments/ 提交到主分支。",
+    "To make one, run `evalnb ci full` on the main branch (on GitHub: Actions → evalnb full → Run workflow). "
+    "Or run `evalnb baseline promote RUN`, and commit experiments/ to that branch.",
+    "创建基线：在主分支上运行 `evalnb ci full`（GitHub：Actions → evalnb full → Run workflow）；"
+    "或执行 `evalnb baseline promote RUN`，并将 experiments/ 提交到主分支。",
 )
 
 
@@ -92,7 +93,8 @@ def _measured_otherwise(baseline: Run | None, run: Run) -> Iterator[Text]:
 
 def _with_advice(found: SuiteOutcome) -> SuiteOutcome:
     if found.verdict and found.verdict.needs_baseline and not found.first_baseline:
-        found.headline = _HOW_TO_START
+        found.headline = _NO_BASELINE
+        found.remarks.append(_HOW_TO_START)
     return found
 
 

@@ -15,7 +15,6 @@ from evalnb.ci.bar import Bar, variables
 from evalnb.gating.gate import gate
 from evalnb.gating.outcome import SuiteOutcome
 from evalnb.gating.terms import Terms
-from evalnb.notebooks.parameters import read_notebook
 from evalnb.notebooks.runner import Execution, run_notebook
 from evalnb.project.config import SuiteConfig, load_config
 from evalnb.project.launch import Launch
@@ -78,17 +77,15 @@ class Suite:
         return outcome
 
     def _execute(self, baseline: Run | None, trials: int | None, regrade: bool) -> Execution:
-        notebook, parameters = read_notebook(self.config.notebook), dict(self.config.parameters)
-        if trials:
-            parameters["trials"] = trials
+        config = self.config
         with tempfile.TemporaryDirectory() as scratch:
             rules = Path(scratch, "rules.json")
             write_json(rules, [_written(rule) for rule in self.bar.rules])
             folder = str(baseline.folder) if baseline else None
             terms = Terms(str(rules), folder, self.bar.config.confirmation, regrade)
             with variables(terms.environment()):
-                launch = Launch(fresh=True, cache=False, labels=self.labels)
-                return run_notebook(notebook.path, parameters, launch=launch, timeout=self.timeout)
+                launch = Launch(fresh=True, cache=False, trials=trials, labels=self.labels)
+                return run_notebook(config.notebook, config.parameters, launch=launch, timeout=self.timeout)
 
     def _decide(self, outcome: SuiteOutcome, execution: Execution, baseline: Run | None, cautions: Cautions) -> None:
         """Gate the stored trials again, out here, where no cell has a say."""

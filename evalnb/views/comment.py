@@ -1,5 +1,6 @@
 """A pipeline's outcome as a pull-request comment or job summary, and as plain text for a log or an alert."""
 
+import re
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
@@ -20,6 +21,7 @@ MOST_CHARACTERS = 60_000
 MOST_CASES = 8
 _MOST_LINES = 12
 _LONGEST_LINE = 600
+_COMMAND = re.compile(r"\\`(\w[\w ./=-]*)\\`")
 _SIGNS = {"pass": "✅", "warn": "⚠️", "block": "⛔", "undecided": "❓"}
 
 
@@ -40,7 +42,7 @@ def _ending(status: str) -> str:
 @speaking()
 def markdown(outcome: Outcome, folder: str) -> str:
     """All that a reviewer needs, within the size of a comment. `folder` has the reports, where no job page does."""
-    blocks = [f"## {title(outcome)}", *(escape(said(each), 2000) for each in (outcome.problem, outcome.skipped))]
+    blocks = [f"## {title(outcome)}", *(_prose(said(each)) for each in (outcome.problem, outcome.skipped))]
     for found in outcome.suites:
         if len(outcome.suites) > 1:
             name = escape(tr("suite {name}", name=found.suite))
@@ -50,6 +52,11 @@ def markdown(outcome: Outcome, folder: str) -> str:
     if len(body) > MOST_CHARACTERS:
         body = body[:MOST_CHARACTERS].rpartition("\n")[0] + "\n\n…"
     return "\n\n".join(filter(None, [body, _way_to_report(outcome, folder)])) + "\n"
+
+
+def _prose(text: str) -> str:
+    """Escaped text, in which a plain command between backticks is still code."""
+    return _COMMAND.sub(r"`\1`", escape(text, 2000))
 
 
 def _way_to_report(outcome: Outcome, folder: str) -> str:
@@ -62,8 +69,8 @@ def _way_to_report(outcome: Outcome, folder: str) -> str:
 
 def _suite_blocks(outcome: Outcome, found: SuiteOutcome) -> Iterator[str]:
     conclusion, *more = conclusions(found)
-    yield f"**{escape(conclusion, 2000)}**" if found.verdict else escape(conclusion, 2000)
-    yield bullets(_few(more))
+    yield f"**{_prose(conclusion)}**" if found.verdict else _prose(conclusion)
+    yield "\n".join(f"- {_prose(line)}" for line in _few(more))
     if (verdict := found.verdict) is None:
         return
     yield escape(_facts(outcome, found, verdict))
@@ -175,8 +182,10 @@ def _metric_status(verdict: Verdict, metric: str, *, improved: bool) -> str:
         return _status(failed[0].status)
     if improved:
         return f"{_SIGNS['pass']} {tr('improved')}"
-    ruled = any(each.rule.metric == metric and each.status == "pass" for each in verdict.results)
-    return f"{_SIGNS['pass']} {tr('within range')}" if ruled else tr("no limit")
+    statuses = {each.status for each in verdict.results if each.rule.metric == metric}
+    if "pass" in statuses:
+        return f"{_SIGNS['pass']} {tr('within range')}"
+    return tr("no baseline") if "undecided" in statuses else tr("no limit")
 
 
 def _where_to_look(verdict: Verdict) -> Iterator[str]:
