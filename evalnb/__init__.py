@@ -9,7 +9,11 @@ if TYPE_CHECKING:
     from evalnb import metrics as metrics
     from evalnb.analysis.calibration import calibrate as calibrate
     from evalnb.analysis.comparison import compare as compare
+    from evalnb.analysis.estimates import estimates as estimates
+    from evalnb.analysis.estimates import flakiness as flakiness
+    from evalnb.analysis.estimates import pass_rates as pass_rates
     from evalnb.analysis.history import history as history
+    from evalnb.analysis.noise_split import split_noise as split_noise
     from evalnb.analysis.review import review as review
     from evalnb.formats.datasets import load_cases as load_cases
     from evalnb.formats.editing import add_case as add_case
@@ -62,8 +66,10 @@ _HOMES = {
     "baseline_for": "notebooks.inside",
     "calibrate": "analysis.calibration",
     "compare": "analysis.comparison",
+    "estimates": "analysis.estimates",
     "evaluate": "runs.evaluation",
     "explore": "views.notebook",
+    "flakiness": "analysis.estimates",
     "gate": "gating.gate",
     "grade": "runs.regrading",
     "history": "analysis.history",
@@ -75,10 +81,12 @@ _HOMES = {
     "load_cases": "formats.datasets",
     "load_run": "runs.lookup",
     "metric": "metrics.metric",
+    "pass_rates": "analysis.estimates",
     "promote": "runs.baselines",
     "prune": "runs.pruning",
     "review": "analysis.review",
     "rollback": "runs.baselines",
+    "split_noise": "analysis.noise_split",
     "sweep": "notebooks.sweeping",
     "trials_for": "notebooks.inside",
     "use_project": "notebooks.inside",
