@@ -11,8 +11,8 @@ import msgspec
 
 from evalnb.analysis.deltas import CaseDelta, CategoryDelta, MeasureDelta, MetricDelta, PairedScores
 from evalnb.analysis.differences import Difference, differences
-from evalnb.analysis.notices import comparison_notices
-from evalnb.analysis.pairing import pair_cases, shared_metrics
+from evalnb.analysis.notices import JUDGE_MOVED, comparison_notices
+from evalnb.analysis.pairing import pair_cases, same_answers, shared_metrics
 from evalnb.analysis.verdicts import VerdictRecord, stored_verdict
 from evalnb.records import MEASURES, EvalnbError, did_you_mean
 from evalnb.records.wording import Text, joined
@@ -118,7 +118,13 @@ class Comparison:
             return Text("No case changed on any metric.", "所有用例在各项指标上都没有变化。")
         order = ("worse", "unknown", "same", "better")
         ranked = sorted(moved or found, key=lambda each: (order.index(each.direction), not each.general))
-        return joined(each.conclusion for each in ranked)
+        of_judge = self.same_answers and any(each.regressed or each.improved for each in found)
+        return joined([*[JUDGE_MOVED] * of_judge, *(each.conclusion for each in ranked)])
+
+    @cached_property
+    def same_answers(self) -> bool:
+        """Whether the runs are two gradings of the same answers, so that only the judge can have moved."""
+        return same_answers(self.baseline, self.candidate)
 
     @cached_property
     def verdict(self) -> VerdictRecord | None:

@@ -8,7 +8,7 @@ from typing import Literal
 
 import msgspec
 
-from evalnb.analysis.pairing import Pairing
+from evalnb.analysis.pairing import Pairing, case_groups
 from evalnb.analysis.phrases import counted, number, signed
 from evalnb.analysis.statistics import CONFIDENCE, Estimate, cases_needed, group_totals, paired_estimate, sign_test
 from evalnb.analysis.trials import is_flaky
@@ -18,6 +18,8 @@ from evalnb.runs.table import CaseKey, ScoreTable, mean, quantile
 
 Direction = Literal["better", "worse", "same", "unknown"]
 CaseState = Literal["regressed", "unscored", "improved", "unchanged", "edited", "new", "missing", "retired"]
+_MANY = 200
+"""From so many cases on, an interval around zero speaks of a small change rather than of a small sample."""
 
 
 class CaseDelta(msgspec.Struct, frozen=True, gc=False):
@@ -147,7 +149,7 @@ class PairedScores:
         estimate = self._estimate(cases, CONFIDENCE) if cases else None
         moves = Counter(self._direction(delta) for delta in self.deltas.values())
         worst = min(cases, key=lambda case: self.sign * self.deltas[case]) if moves["worse"] else None
-        totals, _ = group_totals(list(self.deltas.values()), self._groups(cases))
+        totals, _ = group_totals(list(self.deltas.values()), case_groups(self.keys, cases))
         found = MetricDelta(
             metric=self.info.name,
             baseline=_mean_of(self.before, cases) if cases else None,
@@ -247,13 +249,9 @@ class PairedScores:
 
     def _estimate(self, cases: Sequence[str], confidence: float) -> Estimate:
         deltas = [self.deltas[case] for case in cases]
-        found = paired_estimate(deltas, span=self.span, groups=self._groups(cases), confidence=confidence)
+        found = paired_estimate(deltas, span=self.span, groups=case_groups(self.keys, cases), confidence=confidence)
         only_rounding = abs(found.mean) < 1e-12 * max(map(abs, deltas))
         return msgspec.structs.replace(found, mean=0.0) if only_rounding else found
-
-    def _groups(self, cases: Sequence[str]) -> list[str | None] | None:
-        groups = [self.keys[case].group for case in cases]
-        return groups if any(groups) else None
 
     def _direction(self, delta: float) -> Direction:
         return "same" if not delta else "better" if self.sign * delta > 0 else "worse"
@@ -273,6 +271,10 @@ def _mean_of(table: ScoreTable, cases: Sequence[str]) -> float:
 
 def _excludes_zero(estimate: Estimate) -> bool:
     return estimate.low is not None and estimate.high is not None and not estimate.low <= 0 <= estimate.high
+
+
+def _interval(low: float, high: float) -> Text:
+    return Text(f"95% interval {signed(low)} to {signed(high)}", f"95% 区间 {signed(low)} 至 {signed(high)}")
 
 
 def _conclusion(found: MetricDelta) -> Text:
@@ -295,8 +297,11 @@ def _conclusion(found: MetricDelta) -> Text:
         en = f"{name} is {found.direction} on {these} ({before} to {after})"
         zh = f"{name} 在这 {count} 个用例上{word}（{before} → {after}）"
         if found.general and found.low is not None and found.high is not None:
-            en += f", and likely on others like them (95% interval {signed(found.low)} to {signed(found.high)})"
-            zh += f"，在同类用例上很可能也是如此（95% 区间 {signed(found.low)} 至 {signed(found.high)}）"
+            en += f", and likely on others like them ({_interval(found.low, found.high).en})"
+            zh += f"，在同类用例上很可能也是如此（{_interval(found.low, found.high).zh}）"
+        elif found.units >= _MANY and found.low is not None and found.high is not None:
+            en += f"; on others like them it could go either way ({_interval(found.low, found.high).en})"
+            zh += f"；在同类用例上则可能变好也可能变差（{_interval(found.low, found.high).zh}）"
         else:
             en += "; too few to say it holds in general"
             zh += "；用例太少，不能断定普遍如此"

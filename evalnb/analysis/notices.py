@@ -23,6 +23,11 @@ _GAPS = {
     None: Text("never graded", "未评分"),
 }
 
+JUDGE_MOVED = Text(
+    "Both runs hold the same answers, so what differs is the judge's noise or drift, not a change in the system.",
+    "两次运行的回答完全相同，因此差异来自评判模型的噪声或漂移，而非系统的变化。",
+)
+
 
 def comparison_notices(comparison: "Comparison") -> list[Text]:
     """Everything that a reader should know beside the deltas."""

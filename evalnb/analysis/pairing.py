@@ -1,9 +1,10 @@
 """Which cases and metrics of two runs may be compared."""
 
-import shlex
+from collections.abc import Iterable, Mapping
 
 import msgspec
 
+from evalnb.analysis.remedy import regrading_advice
 from evalnb.records import MEASURES, EvalnbError, MetricInfo
 from evalnb.records.wording import Text
 from evalnb.runs.run import Run
@@ -62,7 +63,7 @@ def shared_metrics(baseline: Run, candidate: Run) -> dict[str, MetricInfo]:
     if unlike:
         raise EvalnbError(
             f"{baseline.name} and {candidate.name} were not graded alike, so their scores cannot be compared "
-            f"({'; '.join(unlike)}). {_remedy(baseline, candidate)}"
+            f"({'; '.join(unlike)}). {regrading_advice(baseline, candidate)}"
         )
     return {name: info if info.scale or name not in before else before[name] for name, info in shared.items()}
 
@@ -92,20 +93,22 @@ def _scale(info: MetricInfo) -> str:
     return f"{info.scale[0]:g} to {info.scale[1]:g}" if info.scale else "unbounded"
 
 
-def _remedy(baseline: Run, candidate: Run) -> str:
-    if not any(info.pin for info in candidate.metrics.values()):
-        return "Import both again with one scale and direction, or grade their answers with `evalnb grade RUN`."
-    command = ["evalnb", "grade", baseline.id]
-    if candidate.record.judge:
-        command += ["--judge", candidate.record.judge]
-    specs = [info.spec for info in candidate.metrics.values()]
-    if all(isinstance(spec, str) for spec in specs):
-        command += ["--metrics", *map(str, specs)]
-        return f"Regrade the stored answers, then compare with that run: {shlex.join(command)}"
-    return (
-        f"Regrade the stored answers with the metrics of evalnb.yaml, then compare with that run: {shlex.join(command)}"
-        f" (in Python: evalnb.grade({baseline.id!r}, metrics=[...], judge=...))"
-    )
+def same_answers(one: Run, other: Run) -> bool:
+    """Whether one run regrades the other, or both regrade the same answers."""
+    regraded = [run for run in (one, other) if run.record.kind == "regraded"]
+    if one.folder == other.folder or not regraded:
+        return False
+    if any(run.record.source in (one.id, other.id) for run in regraded):
+        return True
+    from evalnb.runs.identity import stored_state
+
+    return len(regraded) == 2 and bool(state := stored_state(one)) and state == stored_state(other)
+
+
+def case_groups(keys: Mapping[str, CaseKey], cases: Iterable[str]) -> list[str | None] | None:
+    """Each case's group; None where no case has one."""
+    groups = [keys[case].group for case in cases]
+    return groups if any(groups) else None
 
 
 def unpinned_notice(baseline: Run, candidate: Run, metrics: dict[str, MetricInfo]) -> Text | None:

@@ -14,7 +14,7 @@ CONFIDENCE = 0.95
 
 
 class Estimate(msgspec.Struct, frozen=True):
-    """A mean difference. `se` is None for a single unit, and the interval too where the scale is unknown."""
+    """A mean, of scores or of differences. `se` is None for a single unit, and the interval too where the scale is unknown."""
 
     mean: float
     se: float | None
@@ -22,6 +22,11 @@ class Estimate(msgspec.Struct, frozen=True):
     high: float | None
     units: int
     """Independent cases, or groups of them."""
+
+
+def squares(values: Sequence[float]) -> float:
+    """The sum of squared distances from the mean."""
+    return math.dist(values, [mean(values)] * len(values)) ** 2 if len(values) > 1 else 0.0
 
 
 def group_totals(values: Sequence[float], groups: Sequence[Hashable] | None) -> tuple[Sequence[float], list[int]]:
@@ -75,12 +80,37 @@ def sign_test(worse: int, better: int) -> float:
     return min(1.0, 2 * beta_cdf(0.5, more, fewer + 1))
 
 
-def wilson_interval(passes: float, total: int, confidence: float = CONFIDENCE) -> tuple[float, float]:
-    """An interval for a pass rate that keeps its width when every case passes."""
-    z = normal_quantile((1 + confidence) / 2)
-    middle = (passes + z * z / 2) / (total + z * z)
-    reach = z * math.sqrt(passes * (total - passes) / total + z * z / 4) / (total + z * z)
-    return (middle - reach if passes else 0.0), (middle + reach if passes < total else 1.0)
+def mean_estimate(
+    values: Sequence[float],
+    *,
+    scale: tuple[float, float] | None,
+    groups: Sequence[Hashable] | None = None,
+    confidence: float = CONFIDENCE,
+) -> Estimate:
+    """The mean of one run's scores, with Wilson's interval, which keeps its width when every case passes.
+
+    For graded or grouped scores their own spread stands in for that of a pass rate. Without a scale this is the t
+    interval.
+    """
+    found = paired_estimate(values, span=None, groups=groups, confidence=confidence)
+    if scale is None:
+        return found
+    (low, high), units, z = scale, found.units, normal_quantile((1 + confidence) / 2)
+    scatter = (found.se or 0.0) ** 2 * units * (units - 1)
+    middle = (units * found.mean + z * z * (low + high) / 2) / (units + z * z)
+    reach = z * math.sqrt(scatter + (z * (high - low) / 2) ** 2) / (units + z * z)
+    ends = max(low, min(found.mean, middle - reach)), min(high, max(found.mean, middle + reach))
+    return Estimate(found.mean, found.se, *ends, units)
+
+
+def pass_all(passes: int, trials: int, k: int) -> float:
+    """pass^k of one case: the unbiased estimate that `k` fresh trials all pass."""
+    return math.comb(passes, k) / math.comb(trials, k)
+
+
+def pass_any(passes: int, trials: int, k: int) -> float:
+    """pass@k of one case: the unbiased estimate that at least one of `k` fresh trials passes."""
+    return 1 - pass_all(trials - passes, trials, k)
 
 
 def cases_needed(effect: float, sd: float, *, span: float | None = None, power: float = 0.8) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from evalnb.analysis.comparison import Comparison
-from evalnb.analysis.notices import baseline_gap_notice, pairing_notices, run_notices, version_notice
+from evalnb.analysis.notices import JUDGE_MOVED, baseline_gap_notice, pairing_notices, run_notices, version_notice
 from evalnb.analysis.pairing import unpinned_notice
 from evalnb.analysis.phrases import counted, listed, number
 from evalnb.analysis.trials import flaky_cases
@@ -28,7 +28,7 @@ Cause = tuple[RuleStatus, Text]
 def decide(rules: Sequence[Rule], run: Run, comparison: Comparison | None, cautions: Sequence[Text]) -> VerdictRecord:
     """The verdict that the stored trials give. It draws nothing and writes nothing."""
     checks = final_checks(rules, run, comparison)
-    results = [_result(each, run) for each in checks]
+    results = [_result(each, run, comparison) for each in checks]
     general = [*_general_causes(run, comparison, results), *(("warn", caution) for caution in cautions)]
     no_baseline = [_no_baseline(run)] if any(each.state == "no_baseline" for each in checks) else []
     of_rules = [(r.status, r.sentence) for r, each in zip(results, checks, strict=True) if each.state != "no_baseline"]
@@ -54,14 +54,18 @@ def decide(rules: Sequence[Rule], run: Run, comparison: Comparison | None, cauti
     )
 
 
-def _result(check: Check, run: Run) -> RuleResult:
+def _result(check: Check, run: Run, comparison: Comparison | None) -> RuleResult:
     statuses: dict[str, RuleStatus] = {"held": "pass", "clear": check.rule.mode, "noise": "warn"}
+    sentence = rule_sentence(check, run)
     if check.rule.mode == "warn":
         statuses["thin"] = "warn"  # more trials in the baseline would not change that
+    if check.crossed and check.rule.kind != "threshold" and comparison and comparison.same_answers:
+        statuses["clear"] = "undecided" if check.rule.mode == "block" else "warn"
+        sentence = joined([sentence, JUDGE_MOVED])
     return RuleResult(
         check.rule,
         "skipped" if check.state in _SKIPPED else statuses.get(check.state, "undecided"),
-        rule_sentence(check, run),
+        sentence,
         observed=check.observed,
         crossed=check.crossed,
         within_noise=check.state == "noise",

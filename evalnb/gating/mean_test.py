@@ -3,7 +3,8 @@
 import math
 from collections.abc import Collection, Sequence
 
-from evalnb.gating.noise import CaseTrials, Noise, across_runs, mostly_errors, of_sum, pooled, squares, within_runs
+from evalnb.analysis.statistics import squares
+from evalnb.gating.noise import CaseTrials, Noise, across_runs, mostly_errors, of_sum, pooled, within_runs
 from evalnb.gating.sequential import AMPLE_BASELINE, Finding, Outlook, Plan, State
 from evalnb.runs.table import mean
 

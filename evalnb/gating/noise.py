@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import msgspec
 
 from evalnb.analysis.distributions import t_critical, t_tail
-from evalnb.runs.table import mean
+from evalnb.analysis.statistics import squares
 
 
 class CaseTrials(msgspec.Struct, frozen=True, gc=False):
@@ -39,11 +39,6 @@ class Noise(msgspec.Struct, frozen=True, gc=False):
 def mostly_errors(cases: Sequence[CaseTrials]) -> bool:
     """Whether half or more of the candidate's trials have no score."""
     return 2 * sum(len(case.after) for case in cases) <= sum(case.attempts for case in cases)
-
-
-def squares(values: Sequence[float]) -> float:
-    """The sum of squared distances from the mean."""
-    return math.dist(values, [mean(values)] * len(values)) ** 2 if len(values) > 1 else 0.0
 
 
 def within_runs(case: CaseTrials) -> Noise:

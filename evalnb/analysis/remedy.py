@@ -1,0 +1,63 @@
+"""How to grade a baseline's stored answers as a candidate's were graded."""
+
+import json
+import shlex
+from typing import Any
+
+from evalnb.project.config import JudgeConfig, load_config
+from evalnb.project.root import experiments_folder, shown
+from evalnb.records import MetricInfo, Pin
+from evalnb.runs.run import Run
+
+
+def regrading_advice(baseline: Run, candidate: Run) -> str:
+    """It ends in the command. What a command cannot say, it first asks to put in `evalnb.yaml`."""
+    infos = list(candidate.metrics.values())
+    if not any(info.pin for info in infos):
+        return "Import both again with one scale and direction, or grade their answers with `evalnb grade RUN`."
+    source = baseline.id if baseline.folder.parent == experiments_folder() else shown(baseline.folder)
+    judged = next((info.pin for info in infos if info.pin and info.pin.judge), None)
+    # The cache would give back the verdicts of the model that answered before.
+    uncached = any(_answered_by(info) != _answered_by(baseline.metrics.get(info.name, info)) for info in infos)
+    uncached = uncached and baseline.record.judge == candidate.record.judge
+    if local := [info.name for info in infos if info.spec is None]:
+        options = f"{', judge=...' * bool(judged)}{', cache=False' * uncached}"
+        return (
+            f"Regrade the stored answers with the candidate's metrics, then compare with that run. `evalnb grade` "
+            f"needs {', '.join(local)} as module:function, so in Python: evalnb.grade({source!r}, metrics=[...]{options})"
+        )
+    command = ["evalnb", "grade", source, *["--no-cache"] * uncached]
+    command += ["--judge", judged.judge] if judged and judged.judge else []
+    command += ["--metrics", *(info.spec if isinstance(info.spec, str) else info.name for info in infos)]
+    entries = [*_judge_entry(judged), *_metric_entries(infos)]
+    first = f"In evalnb.yaml, {' and '.join(entries)}. " if entries else ""
+    return f"{first}Regrade the stored answers, then compare with that run: {shlex.join(command)}"
+
+
+def _answered_by(info: MetricInfo) -> list[str]:
+    return info.pin.answered_by if info.pin else []
+
+
+def _judge_entry(pin: Pin | None) -> list[str]:
+    if pin is None:
+        return []
+    own = load_config().judge
+    if pin.settings == (own.settings if isinstance(own, JudgeConfig) and own.model == pin.judge else {}):
+        return []
+    return [f"set `judge: {_flow({'model': pin.judge, 'settings': pin.settings})}`"]
+
+
+def _metric_entries(infos: list[MetricInfo]) -> list[str]:
+    specs = [info.spec for info in infos if isinstance(info.spec, dict)]
+    lacking = [spec for spec in specs if not any(_agree(entry, spec) for entry in load_config().metrics)]
+    return [f"list `{_flow(spec)}` under metrics" for spec in lacking]
+
+
+def _agree(entry: str | dict[str, Any], spec: dict[str, Any]) -> bool:
+    """By values, since an entry may use a short form, with other keys."""
+    stated = [value for key, value in spec.items() if key != "metric"]
+    return isinstance(entry, dict) and all(value in entry.values() for value in stated)
+
+
+def _flow(value: dict[str, Any]) -> str:
+    return json.dumps(value, ensure_ascii=False)
