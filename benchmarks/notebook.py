@@ -2,9 +2,9 @@
 
     python benchmarks/notebook.py
 
-The experiment is the shipped one, on the support assistant with no model and the offline judge, so no server's time
-is counted. It is gated against a baseline, and shows the comparison. The commands take turns, so that a busy moment
-of the machine falls on all.
+The experiment is the shipped knowledge-base change, with no model and the offline judge, so no server's time is
+counted. It is worse than its baseline, so the gate draws more trials and the notebook and the report both have charts.
+The commands take turns, so that a busy moment of the machine falls on all.
 """
 
 import statistics
@@ -18,8 +18,8 @@ from timing import EVALNB, table, timed
 
 CASES = 10
 ROUNDS = 7
-RUN = [*EVALNB, "run", "notebooks/experiment.ipynb", "-p", "model", "None", "-p", "judge", "offline"]
-SWEEP = [*RUN, "--grid", "prompt", "careful", "cheerful", "--grid", "trials", "1", "2"]
+PASS_OR_BLOCK = (0, 1)
+RUN = [*EVALNB, "run", "notebooks/knowledge_base_change.ipynb", "-p", "model", "None", "-p", "judge", "offline"]
 
 
 def prepare(project: Path) -> None:
@@ -38,12 +38,15 @@ def prepare(project: Path) -> None:
 def main() -> None:
     commands = {
         "`papermill` on an empty notebook": [sys.executable, "-m", "papermill", "empty.ipynb", "out.ipynb"],
-        f"`evalnb run`, {CASES} cases, with its report": RUN,
-        "the same over a grid of four": SWEEP,
+        f"`evalnb run`, {CASES} cases, with its report": [*RUN, "-p", "chunk_size", "20"],
+        "the same over a grid of four": [*RUN, "--grid", "chunk_size", "20", "120", "--grid", "top_k", "2", "3"],
     }
     with tempfile.TemporaryDirectory() as scratch:
         prepare(Path(scratch))
-        rounds = [[timed(command, Path(scratch)).seconds for command in commands.values()] for _ in range(ROUNDS)]
+        rounds = [
+            [timed(command, Path(scratch), codes=PASS_OR_BLOCK).seconds for command in commands.values()]
+            for _ in range(ROUNDS)
+        ]
     seconds = [statistics.median(each) for each in zip(*rounds, strict=True)]
     rows = [[name, each, each / seconds[0]] for name, each in zip(commands, seconds, strict=True)]
     table(f"A notebook, median of {ROUNDS}", ["", "s", "ratio"], rows)

@@ -11,7 +11,7 @@ from typing import Any
 from evalnb.cli.output import say
 from evalnb.gating.gate import stored_verdict
 from evalnb.gating.verdict import Verdict
-from evalnb.notebooks.runner import run_notebook
+from evalnb.notebooks.runner import quick_start, run_notebook
 from evalnb.notebooks.starter import lay_out, starter_files
 from evalnb.project.root import cache_folder, ignored_folder
 from evalnb.records import EvalnbError
@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "It works on a fresh copy of the examples in .evalnb/demo, and touches none of your own runs."
 
 
+@quick_start()
 def execute(options: argparse.Namespace) -> int:
     say(
         "A shop's support assistant answers questions in English and Chinese from its help centre.\n"

@@ -8,7 +8,7 @@ from typing import Any
 
 from evalnb.cli.output import say, say_json
 from evalnb.notebooks.parameters import Notebook, read_notebook
-from evalnb.notebooks.runner import Execution, run_notebook
+from evalnb.notebooks.runner import Execution, quick_start, run_notebook
 from evalnb.project.launch import Launch
 from evalnb.project.root import shown
 from evalnb.records import EvalnbError
@@ -48,6 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     sweep.add_argument("--scheduler", metavar="ADDRESS", help="run the kernels on this Dask cluster")
 
 
+@quick_start()
 def execute(options: argparse.Namespace) -> int:
     # A cancelled CI job gets SIGTERM, and should keep its notebook as an interrupted one does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -17,7 +17,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from evalnb.notebooks.runner import EXECUTED, Execution, Job, Outcomes, run_notebook
+from evalnb.notebooks.runner import EXECUTED, Execution, Job, Outcomes, quick_start, run_notebook
 from evalnb.project.root import experiments_folder, project_root, shown
 from evalnb.project.secrets import mask
 from evalnb.records import EvalnbError, describe_error
@@ -150,6 +150,7 @@ def _work(project: bytes, job: Job) -> _Returned:
         return returned
 
 
+@quick_start()
 def serve() -> None:
     """The process of one job, whose first argument is a file that holds the job and then takes the result."""
     threading.Thread(target=_end_with_worker, daemon=True).start()

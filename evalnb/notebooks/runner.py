@@ -4,7 +4,8 @@ import os
 import platform
 import sys
 import threading
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -119,6 +120,21 @@ def run_notebook(
     runs, gated = ([Run(folder) for folder in _folders(events, gated=wanted)] for wanted in (False, True))
     problems = [_problem(failure, runs, gated), *map(_write_report, runs)]
     return Execution(runs, gated, next(filter(None, problems), None), copy, not failure and _await_baseline(gated))
+
+
+@contextmanager
+def quick_start() -> Iterator[None]:
+    """Keep papermill from loading optional packages that take seconds: a grammar of IRIs, and access to S3.
+
+    For commands only. In a user's own process, jsonschema and papermill would lack those features from then on.
+    """
+    hidden = [name for name in ("rfc3987_syntax", "boto3") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]
 
 
 def _for_kernel(launch: Launch, notebook: Notebook, values: Mapping[str, Any], *, log: Path) -> Launch:
