@@ -8,14 +8,17 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
+from evalnb.analysis.comparison import Comparison
+from evalnb.analysis.deltas import difference
 from evalnb.analysis.pairing import pin_difference
 from evalnb.analysis.phrases import counted, listed, number
 from evalnb.analysis.statistics import sign_test
+from evalnb.analysis.verdicts import Rule
 from evalnb.gating.verdict import Verdict
 from evalnb.records import MEASURES
 from evalnb.records.wording import Text
 from evalnb.runs.run import Run
-from evalnb.runs.table import mean
+from evalnb.runs.table import mean, quantile
 
 FALSE_ALARMS = 0.01
 """The chance that the sign test blames an unchanged judge on one night, over all metrics."""
@@ -77,25 +80,26 @@ def _all_past(moves: Sequence[float], size: float, *, at_least: int) -> bool:
     return len(moves) >= at_least and (min(moves) > size or max(moves) < -size)
 
 
-def system_moved(verdict: Verdict, shifts: Sequence[Shift]) -> bool:
-    """Whether the answers got worse, past a limit and clear of noise, under one judge."""
-    shifted, compared = {shift.metric for shift in shifts}, verdict.comparison
-    for result in verdict.failures:
-        if not result.crossed or result.within_noise or result.status == "undecided":
-            continue
-        if result.rule.kind != "threshold":
-            return True
-        # A floor may be crossed by the judge's doing, or have been crossed all along.
-        found = compared.metrics.get(result.rule.metric) if compared else None
-        unexplained = result.status == "block" and result.rule.metric not in shifted
-        if found and found.direction == "worse" and (found.general or unexplained):
-            return True
-    return False
+def system_moved(verdict: Verdict) -> bool:
+    """Whether the run fell past a limit, clear of noise. A floor that the baseline misses too is no fall."""
+    clear = (each for each in verdict.failures if each.crossed and not each.within_noise and each.status != "undecided")
+    return any(each.rule.kind != "threshold" or _baseline_holds(each.rule, verdict.comparison) for each in clear)
+
+
+def _baseline_holds(floor: Rule, comparison: Comparison | None) -> bool:
+    if comparison is None or floor.metric not in MEASURES | comparison.infos:
+        return False
+    scores = comparison.scores(floor.metric)
+    cases = [case for case in scores.deltas if floor.category in (None, scores.keys[case].category)]
+    if not (values := [scores.before.means[case] for case in cases]):
+        return False
+    level = quantile(values, 0.95) if floor.metric == "latency" else mean(values)
+    return scores.sign * difference(floor.limit, level) >= 0
 
 
 def attribution(verdict: Verdict, shifts: Sequence[Shift] | None) -> Text:
     """What moved, in a sentence. `shifts` is None where the baseline's answers could not be graded again."""
-    system = system_moved(verdict, shifts or ())
+    system = system_moved(verdict)
     if shifts is None:
         return Text(
             "The baseline's answers could not be graded again, so the system and the judge cannot be told apart.",

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from evalnb.analysis.comparison import Comparison
 from evalnb.analysis.verdicts import EXIT_CODES, VerdictStatus
+from evalnb.gating.drift import system_moved
 from evalnb.gating.verdict import Verdict
 from evalnb.records.wording import Text
 from evalnb.runs.record import Spend
@@ -54,11 +55,7 @@ class SuiteOutcome:
     @property
     def needs_attention(self) -> bool:
         """Whether to tell the team. A warning that noise explains, or a floor that was never met, is no news."""
-        if self.verdict is None or EXIT_CODES[self.status] or self.drifted:
-            return True
-        failures = self.verdict.failures
-        fell = {each.rule.metric for each in failures if any((case.delta or 0) for case in each.cases)}
-        return any(each.crossed and not each.within_noise and each.rule.metric in fell for each in failures)
+        return self.verdict is None or bool(EXIT_CODES[self.status]) or self.drifted or system_moved(self.verdict)
 
 
 @dataclass(kw_only=True)

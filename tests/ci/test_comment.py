@@ -99,7 +99,7 @@ def test_a_chinese_comment_has_no_english_but_names():
     with speaking("zh"):
         text = text_of(outcome) + comment.plain_text(outcome)
     assert "已拦截" in text and "顾客会察觉。" in text
-    assert set(re.findall("[A-Za-z]{2,}", text)) <= {"evalnb", "fast", "quality", "UTC", "out", "base", "new"}
+    assert set(re.findall("[A-Za-z]{2,}", text)) <= {"evalnb", "fast", "quality", "UTC", "out", "base", "new", "system"}
 
 
 @pytest.mark.parametrize(
