@@ -38,7 +38,10 @@ def text(cell: Any) -> str:
         return cell
     if is_blank(cell):
         return ""
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else as_text(cell)
+    try:
+        return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else as_text(cell)
+    except (UnicodeEncodeError, TypeError):  # half an emoji, or keys that JSON cannot hold
+        return repr(cell)
 
 
 def label(cell: Any) -> str | None:
@@ -65,12 +68,14 @@ def _spelt_number(cell: str, decimal_comma: bool) -> float | None:
         return None
     if spelt in _VERDICTS:
         return _VERDICTS[spelt]
-    found = re.fullmatch(r"\$?([+-]?(?:\d+[.,]?\d*|\.\d+)(?:e[+-]?\d{1,2})?) ?(%|分)?", spelt)
+    found = re.fullmatch(r"\$?([+-]?(?:\d+[.,]?\d*|\.\d+)(?:e[+-]?\d{1,3})?) ?(%|分)?", spelt)
     if not found:
         raise ValueError(f"{cell[:40]!r} is not a number")
     if not decimal_comma and re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", found[1]):
         raise ValueError(f"the comma in {cell!r} may mark decimals or thousands")
     value = float(found[1].replace(",", "."))
+    if not math.isfinite(value):
+        return None
     return round(value / 100, 15) if found[2] == "%" else value
 
 

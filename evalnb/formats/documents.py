@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from evalnb.formats.fields import Columns, field_name, field_of, near_miss, plain_name
-from evalnb.formats.messages import is_message
+from evalnb.formats.messages import is_conversation, is_message
 from evalnb.formats.table import Row, Table, some
 from evalnb.records import EvalnbError, did_you_mean
 
@@ -39,7 +39,7 @@ def plain_table(data: Any, where: str, sheet: str | None = None) -> Table:
 
 def _unwrap(document: Row, table: Table, sheet: str | None) -> None:
     """Find the list of cases in a mapping, which may also be one case, or a table by columns as pandas writes it."""
-    asks = _subjects(document)
+    asks = subjects(document)
     container = _container(document, sheet, table.where)
     if container == "data" and isinstance(document.get("columns"), list):
         columns = list(map(str, document["columns"]))
@@ -51,7 +51,7 @@ def _unwrap(document: Row, table: Table, sheet: str | None) -> None:
         _take_about(
             {key: value for key, value in document.items() if key != container}, table, own=container == "cases"
         )
-    elif asks and all(isinstance(value, list) for value in document.values()) and "messages" not in document:
+    elif asks and all(isinstance(value, list) and not is_conversation(value) for value in document.values()):
         if len(set(map(len, document.values()))) > 1:
             raise EvalnbError(f"{table.where}: its columns differ in length. Give each a value for every case.")
         table.rows = [dict(zip(document, values, strict=True)) for values in zip(*document.values(), strict=True)]
@@ -63,7 +63,7 @@ def _unwrap(document: Row, table: Table, sheet: str | None) -> None:
         table.rows = [document] if document else []
 
 
-def _subjects(record: Row) -> list[str]:
+def subjects(record: Row) -> list[str]:
     """The keys that would make a mapping a case. A dataset has a name too."""
     fields = {key: field_name(str(key)) for key in record if plain_name(str(key)) != "name"}
     return [key for key, field in fields.items() if field in ("id", "input", "messages")]
@@ -84,14 +84,14 @@ def _container(document: Row, sheet: str | None, where: str) -> str | None:
     if container := next(usual, None):
         return container
     lists = [key for key, value in document.items() if value and isinstance(value, list) and isinstance(value[0], dict)]
-    of_cases = [key for key in lists if _subjects(document[key][0]) and not is_message(document[key][0])]
-    if any(field_name(str(key)) != "id" and key not in of_cases for key in _subjects(document)):
+    of_cases = [key for key in lists if subjects(document[key][0]) and not is_message(document[key][0])]
+    if any(field_name(str(key)) != "id" and key not in of_cases for key in subjects(document)):
         return None
     if len(of_cases) > 1:
         raise EvalnbError(
             f'{where} has several lists of cases: {some(of_cases)}. Choose one: sheet="{of_cases[0]}" (--sheet).'
         )
-    return next(iter(of_cases or (lists if len(lists) == 1 and not _subjects(document) else ())), None)
+    return next(iter(of_cases or (lists if len(lists) == 1 and not subjects(document) else ())), None)
 
 
 def _listed(cases: Any, table: Table) -> list[Any]:

@@ -15,13 +15,13 @@ from typing import Any
 import msgspec
 
 from evalnb.formats import cells
-from evalnb.formats.datasets import read_dataset
+from evalnb.formats.datasets import dataset_of, read_dataset
 from evalnb.formats.documents import ReadOptions, plain_table
 from evalnb.formats.fields import CASE_FIELDS, map_columns
 from evalnb.formats.files import encoding_of, read_file
 from evalnb.formats.layout import lay_out
 from evalnb.formats.table import Row, Table, some
-from evalnb.project.reading import reading
+from evalnb.project.reading import reading, yaml_loader
 from evalnb.project.root import resolve, shown
 from evalnb.project.secrets import Masker
 from evalnb.project.writing import write_atomically
@@ -71,13 +71,16 @@ def _opened(path: Path) -> tuple[str, str, Table, Cases]:
     with reading(path):
         encoding = encoding_of(path)
         text = path.read_bytes().decode(encoding)
-    return text, encoding, table, read_dataset(path, ReadOptions()) if table.rows else Cases([])
+    return text, encoding, table, read_dataset(path, ReadOptions()) if table.rows else dataset_of([], table, path)
 
 
 def _with_record(text: str, suffix: str, table: Table, record: Row) -> str:
     """The text with one more record, under the file's own names for the fields and with its line ends."""
     line_end = "\r\n" if "\r\n" in text else "\n"
-    names = lay_out(table, {}, "cases") if table.rows else map_columns(table.header, CASE_FIELDS, {}, table.where)
+    try:
+        names = lay_out(table, {}, "cases") if table.rows else map_columns(table.header, CASE_FIELDS, {}, table.where)
+    except EvalnbError:
+        raise EvalnbError(f"{table.where} is in another tool's layout. {_BY_HAND}") from None
     if table.sheet:
         added = _sheet_line(record, names, table)
         return text + ("" if text.endswith("\n") else line_end) + added + line_end
@@ -120,19 +123,20 @@ def _yaml_item(text: str, record: Row, where: str) -> tuple[int, int, str]:
     """The span to replace at the end of the list of cases, and what goes there."""
     import yaml
 
-    node: Any = yaml.compose(text, Loader=yaml.SafeLoader)
+    node: Any = yaml.compose(text, Loader=yaml_loader())
     if isinstance(node, yaml.MappingNode):
         node = next((value for key, value in node.value if key.value == "cases"), False)
     item = yaml.safe_dump([record], allow_unicode=True, sort_keys=False, width=120)
     if node is None:
         return len(text), len(text), item
+    lines = text.splitlines(keepends=True)
     if node and not node.value:  # `cases: []`, or nothing after the colon
-        start = len(text[: node.start_mark.index].rstrip(" "))
-        return start, node.end_mark.index, "\n" + textwrap.indent(item, "  ").rstrip("\n")
+        start, end = (sum(map(len, lines[: mark.line])) + mark.column for mark in (node.start_mark, node.end_mark))
+        return len(text[:start].rstrip(" ")), end, "\n" + textwrap.indent(item, "  ").rstrip("\n")
     if not isinstance(node, yaml.SequenceNode) or node.flow_style:
         raise EvalnbError(f"{where} does not list its cases under dashes. {_BY_HAND}")
     column = node.start_mark.column
-    lines = text[: node.end_mark.index].splitlines(keepends=True)
+    del lines[node.end_mark.line + (node.end_mark.column > column) :]
     while re.fullmatch(rf"\s*| {{0,{column}}}#.*\s*", lines[-1]):  # these belong to whatever follows
         lines.pop()
     start = sum(map(len, lines))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TextIO, TypeAlias
 import msgspec
 
 from evalnb.formats import tools
-from evalnb.formats.documents import ReadOptions, lift, plain_table
+from evalnb.formats.documents import ReadOptions, lift, plain_table, subjects
 from evalnb.formats.fields import CASE_FIELDS, field_name, plain_name
 from evalnb.formats.parsing import parse_json
 from evalnb.formats.sheets import read_delimited, read_frame
@@ -135,13 +135,13 @@ def _read_text(stream: TextIO, suffix: str, where: str, named: Collection[str]) 
     if first is None or suffix in (".yaml", ".yml"):
         return parse_yaml(stream, where, _text_keys(named))
     if re.match(r"\{|\[\s*([\[{\]\"]|$)", first):
-        return _read_json(stream, where)
+        return _read_json(stream, suffix, where)
     if first.startswith(("<", "```")) and suffix not in (".csv", ".tsv"):
         raise EvalnbError(f"{where} begins with markup, {first[:20]!r}. Keep only the data: CSV, JSON or YAML.")
     if _YAML_START.match(first) and suffix not in (".csv", ".tsv"):
         return parse_yaml(stream, where, _text_keys(named))
     if suffix in (".json", ".jsonl"):
-        return _read_json(stream, where)
+        return _read_json(stream, suffix, where)
     return read_delimited(stream, where, named)
 
 
@@ -157,7 +157,7 @@ def _text_keys(named: Collection[str]) -> Callable[[KeyPath], bool]:
     return is_text
 
 
-def _read_json(stream: TextIO, where: str) -> Any:
+def _read_json(stream: TextIO, suffix: str, where: str) -> Any:
     """One document, or a record a line."""
     lines = ((n, line) for n, line in enumerate(stream, 1) if not (line.isspace() or line.startswith(("#", "//"))))
     records: list[Any] = []
@@ -168,7 +168,10 @@ def _read_json(stream: TextIO, where: str) -> Any:
             return parse_json(stream.read(), where)
         records.append(parse_json(line, f"{where}, line {number}"))
         numbers.append(number)
-    return records[0] if len(records) == 1 else Table(where, records, numbers, "line")
+    is_document = len(records) == 1 and not (
+        suffix == ".jsonl" and isinstance(records[0], dict) and subjects(records[0])
+    )
+    return records[0] if is_document else Table(where, records, numbers, "line")
 
 
 def _looks_like_lines(first: str, rest: Iterable[tuple[int, str]]) -> bool:

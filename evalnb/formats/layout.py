@@ -90,7 +90,7 @@ def _settle_answer(table: Table, headers: list[str], mapping: dict[str, str]) ->
 def _require_subject(table: Table, headers: list[str], mapping: dict[str, str], purpose: Purpose) -> None:
     if {"input", "messages", *(["id"] if purpose == "results" else [])} & mapping.keys():
         return
-    free = [header for header in headers if header not in mapping.values()] or headers
+    free = [header for header in headers if header not in mapping.values()] or headers or ["NAME"]
     if purpose == "results":
         raise EvalnbError(
             f"{table.where} has no column of case ids or inputs among: {some(headers, 20)}. Name it, as in "
@@ -98,7 +98,7 @@ def _require_subject(table: Table, headers: list[str], mapping: dict[str, str], 
         )
     nested = [f"{name}.{key}" for name, cell in table.rows[0].items() if isinstance(cell, dict) for key in cell]
     likely = next((name for name in nested if field_name(name.split(".")[-1]) == "input"), None)
-    longest = max(free, key=lambda name: len(cells.text(table.rows[0].get(name))), default="question")
+    longest = max(free, key=lambda name: len(cells.text(table.rows[0].get(name))))
     raise EvalnbError(
         f"{table.where} has no column known as the input among: {some(headers, 20)}. "
         f"Name it, as in {option('input', likely or longest)}."

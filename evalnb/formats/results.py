@@ -55,6 +55,7 @@ class ResultsFile:
         self.where = table.where
         self.variants = by_variant(read_entries(table, mapping, "results", used), mapping.get("variant"))
         self._headers = dict(self._columns)
+        self._spellings: dict[str, str] = {}
         self._grades = [self._grades_of(index, row) for index, row in enumerate(table.rows)]
         self._infos = self._describe(meanings)
 
@@ -129,7 +130,8 @@ class ResultsFile:
         if "metric" in mapping:
             if not (header := cells.label(row.get(mapping["metric"]))):
                 raise self._table.problem(index, f"{mapping['metric']!r} is empty. Name the metric.")
-            self._headers.setdefault(name := scales.metric_name(header), header)
+            name = self._spellings.setdefault((name := scales.metric_name(header)).casefold(), name)
+            self._headers.setdefault(name, header)
             given = {name: row.get(mapping["value"])}
         elif "scores" in mapping:
             given = found if isinstance(found := cells.structure(row.get(mapping["scores"])), dict) else {}
@@ -143,7 +145,9 @@ class ResultsFile:
 
     def _grade(self, index: int, name: str, cell: Any) -> Any:
         if isinstance(cell, dict):
-            return cell | {"value": self._grade(index, name, first_of(cell, "value", "score"))}
+            given = first_of(cell, "value", "score")
+            found = self._grade(index, name, cells.text(given) if isinstance(given, dict) else given)
+            return cell | (found if isinstance(found, dict) else {"value": found})
         try:
             return cells.number(cell, decimal_comma=self._table.decimal_comma)
         except ValueError as error:
@@ -196,9 +200,9 @@ class ResultsFile:
                     or ("No score in the file." if status == "judge_error" else "")
                 )
             value = float(told["value"]) if status == "scored" else None
-            yield Score(
-                entry.case.id, trial, name, value, status, cells.text(reason), told.get("details"), told.get("judge")
-            )
+            details = told["details"] if isinstance(told.get("details"), dict) else None
+            judge = cells.label(told["judge"]) if "judge" in told else None
+            yield Score(entry.case.id, trial, name, value, status, cells.text(reason), details, judge)
         if not entry.trace and self._measured:  # else the store takes them from the trace
             try:
                 found = measures({field: row.get(column) for field, column in self._measured.items()}, self._table)

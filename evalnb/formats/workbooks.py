@@ -12,6 +12,7 @@ from evalnb.formats import cells
 from evalnb.formats.fields import field_name
 from evalnb.formats.sheets import HEADER_WITHIN, MAX_CELLS, Line, fill, find_header, known_names
 from evalnb.formats.table import Table, some
+from evalnb.project.reading import MAX_BYTES
 from evalnb.records import EvalnbError, describe_error
 
 _LAST_ROW = 1_048_576
@@ -64,12 +65,14 @@ def _choose(sheets: dict[str, Any], wanted: str | None, named: Collection[str], 
 
 def _lines(sheet: Any, table: Table) -> Iterator[Line]:
     sheet.reset_dimensions()  # some programs declare a wrong size
-    count = 0
+    count = characters = 0
     for number, row in enumerate(sheet.iter_rows(), 1):
         count += len(row)
         if count > MAX_CELLS or number > _LAST_ROW:
             raise EvalnbError(f"{table.where} has over {MAX_CELLS:,} cells or {_LAST_ROW:,} rows, the limit. Split it.")
-        shown = [_shown(cell, table) for cell in row]
+        shown = ["" if cell.value is None else _shown(cell, table) for cell in row]
+        if (characters := characters + sum(map(len, shown))) > MAX_BYTES:  # cells may share one long text
+            raise EvalnbError(f"{table.where} holds over {MAX_BYTES:,} characters, the limit. Split it.")
         while shown and not shown[-1]:
             shown.pop()
         yield number, shown
@@ -81,8 +84,8 @@ def _shown(cell: Any, table: Table) -> str:
     if cell.data_type == "e":
         table.notice(f"Cells that show {value} were read as empty.")
         return ""
-    if value is None or isinstance(value, str):
-        return re.sub(r"(?:_x000D_|\r)\n?", "\n", value or "")
+    if isinstance(value, str):
+        return re.sub(r"(?:_x000D_|\r)\n?", "\n", value) if "\r" in value or "_x000D_" in value else value
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
     if cell.data_type != "n":

@@ -57,6 +57,13 @@ def _names_text(path: KeyPath) -> bool:
     return bool(path) and path[-1] in _TEXT_KEYS
 
 
+def yaml_loader() -> Any:
+    """PyYAML's parser in C, where it has one."""
+    import yaml
+
+    return getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
 def parse_yaml(text: str | TextIO, where: str, is_text: Callable[[KeyPath], bool] = _names_text) -> Any:
     """Plain data from YAML; `where` names the source in errors.
 
@@ -66,9 +73,11 @@ def parse_yaml(text: str | TextIO, where: str, is_text: Callable[[KeyPath], bool
 
     builder = _Builder(where, is_text)
     try:
-        for event in yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+        for event in yaml.parse(text, Loader=yaml_loader()):
             builder.take(event)
     except yaml.YAMLError as error:
+        if "nesting depth" in str(error):  # the scanner runs ahead, and has a limit of its own
+            raise too_deep(where) from None
         problem = " ".join(re.sub(r'in "[^"]*",', "at", str(error)).split())
         raise EvalnbError(
             f"{where} is not valid YAML: {problem}.{_culprit(text, error)} "
