@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from evalnb.analysis.comparison import Comparison
-from evalnb.analysis.diagnosis_chance import Evidence, Pairs, standing_out
+from evalnb.analysis.diagnosis_chance import Evidence, Pairs, standing_out, tally
 from evalnb.analysis.diagnosis_phrase import asides, shared_new_text
 from evalnb.analysis.diagnosis_signs import Sign, examples, length
 from evalnb.analysis.diagnosis_spread import Spread, movers, spread_of
@@ -135,7 +135,10 @@ class _Where(msgspec.Struct, frozen=True):
     def __call__(self, cases: Sequence[str]) -> Text:
         count, names = len(cases), listed(cases)
         if self.read < self.worse:
-            return Text(f"{count:,} of the {self.read:,} worst cases", f"最差的 {self.read} 个用例中有 {count} 个")
+            return Text(
+                f"{'all' if count == self.read else f'{count:,} of the'} {self.read:,} cases that fell most",
+                f"降幅最大的 {self.read} 个用例中有 {count} 个",
+            )
         en, zh = (f" ({names.en})", f"（{names.zh}）") if count <= 4 else ("", "")
         if self.worse == 1:
             return Text(f"the one worse case{en}", f"唯一变差的用例{zh}")
@@ -148,8 +151,13 @@ class _Where(msgspec.Struct, frozen=True):
 
 def _findings(evidence: Evidence, whole_run: Callable[[], Pairs], where: _Where) -> list[Finding]:
     grouped, least = standing_out(evidence), len(evidence.worse) / 10
+    in_level = tally(evidence.pairs, evidence.level) if grouped else {}
     found = [
-        _finding(sign, cases, where, _quotes(examples(sign, *evidence.pairs[cases[0]])[:1]))
+        _also_in(
+            _finding(sign, cases, where, _quotes(examples(sign, *evidence.pairs[cases[0]])[:1])),
+            [case for case, share in in_level.get(sign, {}).items() if share >= 0.5],
+            len(evidence.level),
+        )
         for sign, cases in grouped.items()
         if sign.kind not in ("shorter", "longer", "aside")
         and (len(cases) >= least or sign.kind in ("error", "refusal"))
@@ -167,7 +175,7 @@ def _findings(evidence: Evidence, whole_run: Callable[[], Pairs], where: _Where)
         ]
     most = sorted(found, key=lambda each: len(each.case_ids), reverse=True)[:_MOST_FINDINGS]
     return sorted(
-        most, key=lambda each: (len(each.case_ids) < len(most[0].case_ids) / 2, list(WORDING).index(each.kind))
+        most, key=lambda each: (len(each.case_ids) < len(most[0].case_ids) / 3, list(WORDING).index(each.kind))
     )
 
 
@@ -183,8 +191,22 @@ def _finding(sign: Sign, cases: list[str], where: _Where, quote: Text | None = N
     return Finding(sign.kind, label, sentence, cases, advice, quote)
 
 
+def _also_in(finding: Finding, cases: Sequence[str], read: int) -> Finding:
+    """The same change in cases whose scores held: either it is harmless there, or the metrics cannot see it."""
+    if not cases or finding.kind == "regraded":
+        return finding
+    names = listed(cases)
+    also = Text(f"It also shows in {names.en}, with no change of score.", f"{names.zh} 也是如此，但分数未变。")
+    if len(cases) > 3:
+        also = Text(
+            f"It also shows in {len(cases)} of {read} cases read whose scores held.",
+            f"在读取的 {read} 个分数未变的用例中，有 {len(cases)} 个也是如此。",
+        )
+    return msgspec.structs.replace(finding, sentence=joined([finding.sentence, also]))
+
+
 def _quotes(texts: Sequence[str]) -> Text | None:
-    return joined(quoted(text, 200 // len(texts)) for text in texts) if texts else None
+    return joined(quoted(text, min(140, 240 // len(texts))) for text in texts) if texts else None
 
 
 def _text_findings(evidence: Evidence, with_asides: list[str], replaced: set[str], where: _Where) -> Iterator[Finding]:

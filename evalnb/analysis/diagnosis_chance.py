@@ -39,9 +39,9 @@ class Evidence(NamedTuple):
 
 def standing_out(evidence: Evidence) -> dict[Sign, list[str]]:
     """The signs that noise does not explain, each with the worse cases where at least half the trials have it."""
-    forward = _tally(evidence.pairs, evidence.worse)
+    forward = tally(evidence.pairs, evidence.worse)
     backwards = {case: (after, before) for case, (before, after) in evidence.pairs.items()}
-    in_better, in_level = _tally(backwards, evidence.better), _tally(backwards, evidence.level)
+    in_better, in_level = tally(backwards, evidence.better), tally(backwards, evidence.level)
     churn: dict[Kind, float] = defaultdict(float)
     for sign, weights in in_better.items():
         churn[_family(sign.kind)] += sum(weights.values())
@@ -68,7 +68,8 @@ def standing_out(evidence: Evidence) -> dict[Sign, list[str]]:
     return {sign: cases for sign, cases in found.items() if cases and stands_out(sign)}
 
 
-def _tally(pairs: Pairs, cases: Iterable[str]) -> dict[Sign, dict[str, float]]:
+def tally(pairs: Pairs, cases: Iterable[str]) -> dict[Sign, dict[str, float]]:
+    """Each sign with its weight in each of these cases that has it."""
     found: dict[Sign, dict[str, float]] = defaultdict(dict)
     for case in cases:
         for sign, weight in signs(*pairs[case]).items():

@@ -1,5 +1,6 @@
 """Finding the text that a changed prompt tends to leave: one stretch in many answers, or an aside in each."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -21,6 +22,8 @@ _COMMON_WORDS = (
     "的 了 是 在 我 你 您 有 和 也 就 都 这 那 个 一 不 会 可 以 要 吗 呢 吧 啊"
 )
 _COMMON = frozenset(_COMMON_WORDS.split())
+_HAN_RUN = re.compile(r"[\u3400-\u9fff]{2,}")
+_WORD = re.compile(r"[^\W\d\u3400-\u9fff]{3,}")
 
 Gram = tuple[str, ...]
 
@@ -76,21 +79,22 @@ def shared_new_text(pairs: Mapping[str, tuple[Material, Material]], worse: Seque
 
 def asides(before: Material, after: Material) -> list[str]:
     """The new answer's sentences on something that neither the case, its evidence nor the old answer mentions."""
-    trace = after.traces[0]
+    trace, earlier = after.traces[0], "\n".join(each.output for each in before.traces)
     own = (after.case.input, *after.case.references) if after.case else ()
-    results = (call.result or "" for call in trace.tool_calls)
-    known = _terms("\n".join([*own, *(each.output for each in before.traces), *trace.contexts, *results]))
-    return [
-        sentence
-        for sentence in sentences(trace.output)
-        if len(terms := _terms(sentence)) >= 2 and len(terms & known) <= len(terms) / 4
-    ]
+    found = {sentence: _terms(sentence) for sentence in sentences(trace.output) if sentence not in earlier}
+    found = {sentence: terms for sentence, terms in found.items() if len(terms) >= 2}
+    known: set[str] = set()
+    for source in (earlier, *own, *(call.result or "" for call in trace.tool_calls), *trace.contexts):
+        if found:
+            known |= _terms(source)
+            found = {sentence: terms for sentence, terms in found.items() if len(terms & known) <= len(terms) / 4}
+    return list(found)
 
 
 def _terms(text: str) -> set[str]:
-    """The words that carry meaning. Where each character is a token, two in a row stand for a word."""
-    keys = [key if _is_telling(key) else "" for key in _keys(text)]
-    return {key for key in keys if len(key) > 1} | {a + b for a, b in pairwise(keys) if len(a) == len(b) == 1}
+    """The words that carry meaning. In Chinese, two characters in a row stand for a word."""
+    pairs = {a + b for run in _HAN_RUN.findall(text) for a, b in pairwise(run) if a not in _COMMON and b not in _COMMON}
+    return pairs | set(_WORD.findall(text.lower())) - _COMMON
 
 
 def _is_telling(key: str) -> bool:

@@ -64,7 +64,8 @@ def spread_of(scores: PairedScores) -> Spread | None:
     count, part = next((n, reached) for n, reached in sums if reached >= _BULK * total * (1 - 1e-9))
     if count > 1 and (category := _in_one_category(scores, falls)):
         return category
-    if count > found.paired / 4:
+    even = count > len(worst) / 2
+    if (len(worst) if even else count) > max(1, found.paired / 4):
         return Spread(
             "broad",
             Text(
@@ -72,7 +73,7 @@ def spread_of(scores: PairedScores) -> Spread | None:
                 f"{name} 的下降是普遍的：{found.paired} 个用例中有 {found.regressed} 个下降。",
             ),
         )
-    if len(worst) <= 5 and part < total and len(worst) <= found.paired / 4:
+    if even or len(worst) <= min(5, found.paired / 4):
         count, part = len(worst), total
     return Spread("few", _few(name, worst[:count], part / total, found.regressed, found.paired))
 

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import ipywidgets
 
-from evalnb.analysis.comparison import compare
+from evalnb.analysis.comparison import Comparison, as_run, compare
+from evalnb.gating.verdict import Verdict
 from evalnb.records import EvalnbError
 from evalnb.runs.baselines import find_baseline, promotions
-from evalnb.runs.lookup import list_runs, load_run
+from evalnb.runs.lookup import RunLike, list_runs, load_run
 from evalnb.runs.run import Run
 from evalnb.views import fragments
 from evalnb.views.controls import Panel, bar, offer, set_visible, styled
@@ -100,11 +101,18 @@ class Explorer(Panel):
         show(self, self.shown._repr_html_(), repr(self))
 
 
-def latest() -> Shown:
-    """The newest run, against its suite's baseline if that is another run."""
-    run = load_run("latest")
-    baseline = find_baseline(run.suite)
-    return compare(baseline, run) if baseline and baseline.id != run.id else run
+def to_show(given: Sequence[Shown | RunLike]) -> Shown:
+    """What the arguments of `explore` stand for."""
+    if not given:
+        run = load_run("latest")
+        baseline = find_baseline(run.suite)
+        return compare(baseline, run) if baseline and baseline.id != run.id else run
+    runs = [each for each in given if not isinstance(each, Comparison | Verdict)]
+    if len(given) == 1:
+        return given[0] if isinstance(given[0], Comparison | Verdict) else as_run(given[0])
+    if len(runs) < len(given):
+        raise EvalnbError("explore takes one comparison or verdict, or else several runs.")
+    return compare(*runs)
 
 
 def _runs_of(shown: Shown) -> list[Run]:
@@ -118,7 +126,11 @@ def _options(runs: Sequence[Run]) -> list[tuple[str, str]]:
 
     def label(run: Run) -> str:
         standing = (
-            tr("baseline") if run.id in baselines else tr("rejected") if run.record.decision == "rejected" else ""
+            tr("current baseline")
+            if run.id in baselines
+            else tr("rejected")
+            if run.record.decision == "rejected"
+            else ""
         )
         return notes(one_line(run.name, 40), standing, moment(run.record.created))
 

@@ -1,7 +1,9 @@
 """The widget's cases: filters, and a page at a time."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import lru_cache
 
 import ipywidgets
 from markupsafe import Markup
@@ -15,9 +17,11 @@ from evalnb.views.case_lines import state_labels
 from evalnb.views.controls import Panel, bar, heading, offer, set_visible, styled
 from evalnb.views.html import fragment
 from evalnb.views.language import cases_count, said, tr
-from evalnb.views.summaries import run_names
+from evalnb.views.notebook import is_live
+from evalnb.views.summaries import notes, run_names
 
 PAGE = 10
+_MOST_READ_AHEAD = 20_000
 
 
 class CaseBrowser(Panel):
@@ -62,7 +66,9 @@ class CaseBrowser(Panel):
     def browse(self, subject: Run | Comparison) -> None:
         """Show these runs' cases, keeping the filters that still make sense."""
         with self.updating():
+            self._subject = subject
             self._listing = listing = Listing(subject)
+            self._tally = fragments.tally(listing) if listing.comparison else ""
             self._findings = _findings(subject)
             choices = (
                 [(name, name) for name in listing.metrics] if len(listing.metrics) > 1 else [],
@@ -74,6 +80,8 @@ class CaseBrowser(Panel):
                 offer(dropdown, [(tr("All"), ""), *options], dropdown.value)
                 set_visible(dropdown, options)
             self._filter()
+        if is_live() and len(listing.rows) <= _MOST_READ_AHEAD:
+            _searchable(subject)  # while the verdict is being read
 
     def _clear(self) -> None:
         for control in (self.search, *self._dropdowns):
@@ -81,12 +89,14 @@ class CaseBrowser(Panel):
         self._filter()
 
     def _filter(self) -> None:
+        ids: Collection[str] | None = self._findings.get(self.diagnosis.value)
+        if self.search.value.strip():
+            ids = [row.case_id for row in _searchable(self._subject).result().matching(ids=ids, text=self.search.value)]
         self._matches = self._listing.matching(
             metric=self.metric.value or None,
             category=self.category.value or None,
             state=self.direction.value or None,
-            ids=self._findings.get(self.diagnosis.value),
-            text=self.search.value,
+            ids=ids,
         )
         self.page.max = max(1, math.ceil(len(self._matches) / PAGE))
         self._pages.value = f"/ {self.page.max:,}"
@@ -94,7 +104,9 @@ class CaseBrowser(Panel):
         set_visible(self.clear, any(control.value for control in (self.search, *self._dropdowns)))
         found, total = len(self._matches), len(self._listing.rows)
         self.count.value = (
-            cases_count(total) if found == total else tr("{n:,} of {total:,} cases", n=found, total=total)
+            notes(cases_count(total), self._tally)
+            if found == total
+            else tr("{n:,} of {total:,} cases", n=found, total=total)
         )
         self._turn_to(1)
 
@@ -108,6 +120,18 @@ class CaseBrowser(Panel):
         self.rows.value = fragments.rows_html(self._listing, rows) if rows else fragment(nothing)
         self.previous.disabled, self.next.disabled = self.page.value == 1, self.page.value == self.page.max
         self._on_page([each.case for _, materials in self._listing.materials(rows) for each in materials if each.case])
+
+
+@lru_cache(maxsize=2)
+def _searchable(subject: Run | Comparison) -> Future[Listing]:
+    """The cases with all their text loaded. It is kept apart from the widgets, which a kernel never frees."""
+
+    def load() -> Listing:
+        listing = Listing(subject)
+        listing.matching(text="?")
+        return listing
+
+    return ThreadPoolExecutor(1).submit(load)
 
 
 def _directions(listing: Listing) -> list[tuple[str, str]]:

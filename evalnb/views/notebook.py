@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from evalnb.runs.lookup import RunLike
 from evalnb.views.overview import Shown
 
 if TYPE_CHECKING:
@@ -21,12 +22,15 @@ def is_live() -> bool:
     return bool(kernel and kernel.get_parent().get("content", {}).get("allow_stdin"))
 
 
-def explore(shown: Shown | None = None) -> "Explorer":
-    """The widget for a comparison, a verdict or a run; by default for the latest run against its baseline."""
-    from evalnb.views.explorer import Explorer, latest
+def explore(*runs: Shown | RunLike) -> "Explorer":
+    """The widget for a comparison, a verdict, a run, or a baseline and candidates named as for `compare`.
+
+    With nothing given, it shows the latest run against its suite's baseline.
+    """
+    from evalnb.views.explorer import Explorer, to_show
 
     with connected_only_if_live():
-        return Explorer(latest() if shown is None else shown)
+        return Explorer(to_show(runs))
 
 
 def display_comparison(shown: Shown) -> None:

@@ -26,6 +26,10 @@ FLAGS = [
     "--disable-sync",
 ]
 PATIENCE = 120_000
+SETTINGS = {
+    "notebook-extension/tracker": {"windowingMode": "none"},  # draw the cells that are out of view too
+    "apputils-extension/notification": {"fetchNews": "false"},
+}
 
 
 @contextmanager
@@ -99,9 +103,10 @@ def jupyterlab(browser, folder, *, height=2400):
     token = secrets.token_hex(16)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
         home = Path(temporary)
-        settings = home / "config/lab/user-settings/@jupyterlab/notebook-extension/tracker.jupyterlab-settings"
-        settings.parent.mkdir(parents=True)
-        settings.write_text('{"windowingMode": "none"}', encoding="utf-8")  # draw the cells that are out of view too
+        for plugin, values in SETTINGS.items():
+            settings = home / f"config/lab/user-settings/@jupyterlab/{plugin}.jupyterlab-settings"
+            settings.parent.mkdir(parents=True)
+            settings.write_text(json.dumps(values), encoding="utf-8")
         places = {f"JUPYTER_{kind.upper()}_DIR": str(home / kind) for kind in ("config", "data", "runtime")}
         arguments = [
             "--no-browser",
