@@ -1,5 +1,6 @@
 """All that there is to read about one case: each run's trials, with what changed marked."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
@@ -43,6 +44,8 @@ class Trial(msgspec.Struct, frozen=True, gc=False):
     """One answer. `steps` hold its tool calls against the expected ones or, without any, the baseline's."""
 
     answer: Answer
+    repeats: list[Answer]
+    """The other trials that gave the very same answer and got the very same scores and reasons."""
     pieces: list[Piece]
     steps: list[Step]
     passages: list[Passage]
@@ -66,23 +69,21 @@ class Evidence(msgspec.Struct, frozen=True, gc=False):
 def case_evidence(listing: Listing, case_id: str, materials: Sequence[Material]) -> Evidence:
     """Each candidate's trials are held against the baseline's leading one, and that against the gravest candidate's."""
     gravest = listing.gravest(case_id)
-    ordered = [
-        sorted(material.answers, key=lambda answer: answer.trial != typical)
+    groups = [
+        _alike(material, _typical_trial(listing, run, case_id) if len(material.answers) > 1 else 0)
         for run, material in zip(listing.runs, materials, strict=True)
-        for typical in [_typical_trial(listing, run, case_id) if len(material.answers) > 1 else 0]
     ]
-    base = ordered[0][0].trace if ordered[0] else None
-    diffs = [[_diff(base, answer.trace) if n else None for answer in answers] for n, answers in enumerate(ordered)]
+    base = groups[0][0][0].trace if groups[0] else None
+    diffs = [[_diff(base, alike[0].trace) if n else None for alike in of_run] for n, of_run in enumerate(groups)]
     opposite = diffs[listing.runs.index(gravest.run) if gravest else -1]
-    removed = opposite[0].removed if opposite and opposite[0] else []
     sides = []
     for n, (run, material) in enumerate(zip(listing.runs, materials, strict=True)):
         changed = [diff.added if diff else [] for diff in diffs[n]]
-        if n == 0:
-            changed[:1] = [removed]
+        if n == 0 and opposite and opposite[0]:
+            changed[0] = opposite[0].removed
         trials = [
-            _trial(run, material, answer, spans, base if n else None)
-            for answer, spans in zip(ordered[n], changed, strict=False)
+            _trial(run, material, alike, spans, base if n else None)
+            for alike, spans in zip(groups[n], changed, strict=True)
         ]
         sides.append(Side(material.case, trials))
     return Evidence(latest_case(case_id, materials), sides)
@@ -99,15 +100,31 @@ def _typical_trial(listing: Listing, run: Run, case_id: str) -> int:
     return column.typical_trial(case_id, before=not own) if column else 0
 
 
+def _alike(material: Material, leading: int) -> list[list[Answer]]:
+    """The answers in groups that a reader could not tell apart, with the leading trial first."""
+    if len(material.answers) == 1:
+        return [material.answers]
+    groups = defaultdict(list)
+    for answer in sorted(material.answers, key=lambda answer: answer.trial != leading):
+        said = answer.trace and (answer.trace.output, answer.trace.contexts, answer.trace.tool_calls)
+        graded = [(score.value, score.status, score.reason, score.details) for score in _scores(material, answer)]
+        groups[msgspec.json.encode([answer.error, said, graded])].append(answer)
+    return list(groups.values())
+
+
+def _scores(material: Material, answer: Answer) -> list[Score]:
+    return [score for score in material.scores if score.trial == answer.trial and score.metric not in MEASURES]
+
+
 def _diff(base: Trace | None, trace: Trace | None) -> Diff | None:
     return word_diff(base.output, trace.output) if base and trace and base.output else None
 
 
-def _trial(run: Run, material: Material, answer: Answer, changed: list[Span], base: Trace | None) -> Trial:
-    by_metric = {score.metric: score for score in material.scores if score.trial == answer.trial}
-    scores = [by_metric[metric] for metric in run.metrics if metric in by_metric and metric not in MEASURES]
+def _trial(run: Run, material: Material, alike: list[Answer], changed: list[Span], base: Trace | None) -> Trial:
+    answer, *repeats = alike
     if (trace := answer.trace) is None:
-        return Trial(answer, [], [], [], [])
+        return Trial(answer, repeats, [], [], [], [])
+    scores = _scores(material, answer)
     unsupported = [
         (start, start + len(claim))
         for claim in unsupported_claims(scores)
@@ -115,6 +132,7 @@ def _trial(run: Run, material: Material, answer: Answer, changed: list[Span], ba
     ]
     return Trial(
         answer,
+        repeats,
         pieces(trace.output, changed, unsupported),
         _steps(run, material.case, trace, base),
         _passages(trace, scores, base),

@@ -85,9 +85,8 @@ class Column:
     def entry(self, case_id: str) -> Entry:
         """What to show of one case."""
         tables = [self.paired.before, self.table] if self.paired else [self.table]
-        flaky = any(
-            is_flaky(table.values(case_id), self._span) for table in tables if len(table.outcomes.get(case_id, ())) > 1
-        )
+        repeated = [table for table in tables if len(table.outcomes.get(case_id, ())) > 1]
+        flaky = bool(repeated) and any(is_flaky(table.values(case_id), self._span) for table in repeated)
         before = value_of(self.paired.before, case_id) if self.paired else None
         return Entry(before, value_of(self.table, case_id), *self.standing(case_id), flaky)
 

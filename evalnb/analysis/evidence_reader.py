@@ -85,7 +85,7 @@ class RunReader:
     """One run's cases, answers and scores by case id."""
 
     def __init__(self, run: Run) -> None:
-        self._metrics = run.metrics
+        self._places = {metric: place for place, metric in enumerate(run.metrics)}
         self._cases = _Index(run.folder / names.CASES, Case)
         self._answers = _Index(run.folder / names.TRACES, Answer)
         self._scores = [_Index(run.folder / file, Score) for file in sorted(set(map(score_file, run.metrics)))]
@@ -97,10 +97,11 @@ class RunReader:
         found = dict.fromkeys(ids, NOTHING)
         for case_id, (case, *_) in cases.items():
             by_trial = {answer.trial: answer for answer in answers.get(case_id, ())}
-            graded = {(score.trial, score.metric): score for file in scores for score in file.get(case_id, ())}
+            own = (score for file in scores for score in file.get(case_id, ()) if score.metric in self._places)
+            graded = {(score.trial, self._places[score.metric]): score for score in own}
             found[case_id] = Material(
                 case,
                 [by_trial[trial] for trial in sorted(by_trial)],
-                [score for score in graded.values() if score.metric in self._metrics],
+                [graded[key] for key in sorted(graded)],
             )
         return found

@@ -14,10 +14,10 @@ from evalnb.metrics.tools import describe_call
 from evalnb.records import Score, Trace
 from evalnb.records.trace import as_text
 from evalnb.views.case_lines import entry_cell, value_text
-from evalnb.views.html import environment
+from evalnb.views.html import environment, left_out
 from evalnb.views.language import said, tr
 from evalnb.views.numbers import money, number
-from evalnb.views.summaries import metric_label, notes, run_names
+from evalnb.views.summaries import is_lexical, metric_label, notes, run_names
 from evalnb.views.tables import Cell, one_line
 
 _MOST_RUNS_ABREAST = 5
@@ -31,19 +31,21 @@ class CaseViews:
         self.names = run_names(listing.runs)
         self.metrics = {column.info.name: metric_label(column.info) for column in listing.columns}
         self.heads, self._lines = self._layout()
-        helpers = {"views": self, "describe_call": describe_call, "as_text": as_text}
+        helpers = {"views": self, "longest": longest, "describe_call": describe_call, "as_text": as_text}
         self._macros: Any = environment().get_template("cases.html").make_module(helpers)
 
-    def _layout(self) -> tuple[list[str], list[tuple[str, Sequence[Column | None]]]]:
+    def _layout(self) -> tuple[list[Cell], list[tuple[str, Sequence[Column | None]]]]:
         """The heads of a row's cells, and its lines of cells. With several candidates and metrics, a line a run."""
         columns, candidates = self.listing.columns, list(zip(self.names, self.listing.runs, strict=True))[1:]
+        infos = {column.info.name: column.info for column in columns}
+        heads = [Cell(name, tr("lexical") if is_lexical(info) else "") for name, info in infos.items()]
         if len(candidates) < 2:
-            return list(self.metrics.values()), [("", columns)]
+            return heads, [("", columns)]
         if len(self.metrics) == 1 and len(candidates) == len(columns) <= _MOST_RUNS_ABREAST:
-            return [name for name, _ in candidates], [("", columns)]
+            return [Cell(name, *self.metrics.values()) for name, _ in candidates], [("", columns)]
         placed = {(column.run.id, column.info.name): column for column in columns}
         lines = [(name, [placed.get((run.id, metric)) for metric in self.metrics]) for name, run in candidates]
-        return list(self.metrics.values()), [*lines]
+        return heads, [*lines]
 
     def head(self) -> Markup:
         """The line above the rows."""
@@ -79,16 +81,23 @@ class CaseViews:
         evidence = case_evidence(self.listing, row.case_id, materials)
         return Markup(self._macros.question(evidence.case) + self._macros.sides(evidence))
 
-    def score_label(self, score: Score) -> str:
+    @staticmethod
+    def score_label(score: Score) -> str:
         """A metric with its value, or with why it has none."""
-        value = value_text(score.status if score.value is None else score.value)
-        return f"{self.metrics.get(score.metric, score.metric)}: {value}"
+        return f"{score.metric}: {value_text(score.status if score.value is None else score.value)}"
 
-    def trial_label(self, trial: Trial) -> str:
-        """A trial's number and scores."""
-        outcomes = [self.score_label(mark.score) for mark in trial.marks] if trial.answer.trace else [tr("error")]
+    def trial_label(self, trial: Trial, leading: Trial) -> str:
+        """Which trials these are and, under the leading one, the scores in which they differ from it."""
+        numbers = sorted(answer.trial + 1 for answer in (trial.answer, *trial.repeats))
+        which = tr("Trial {n}", n=numbers[0])
+        if trial.repeats:
+            which = tr("Trials {numbers}, identical", numbers=", ".join(map(str, numbers)))
+        if trial is leading:
+            return which
+        known = {self.score_label(mark.score) for mark in leading.marks} if len(leading.marks) > 1 else ()
+        scores = [label for mark in trial.marks if (label := self.score_label(mark.score)) not in known]
         drawn = trial.answer.confirmation and tr("drawn by the gate")
-        return notes(tr("Trial {n}", n=trial.answer.trial + 1), drawn, *outcomes)
+        return notes(which, drawn, *(scores if trial.answer.trace else [tr("error")]))
 
     @staticmethod
     def about(trace: Trace) -> str:
@@ -100,14 +109,9 @@ class CaseViews:
             trace.cost and money(trace.cost),
         )
 
-    def cut(self, text: str) -> str:
-        """A text, or its beginning where it is too long for a notebook."""
-        if self.longest is None or len(text) <= self.longest:
-            return text
-        return f"{text[: self.longest]}{_left_out(len(text) - self.longest)}"
-
-    def marked(self, pieces: Sequence[Piece], tag: str) -> Markup:
-        """An answer with its changes in `tag`, and its unsupported claims in `mark`."""
+    def marked(self, pieces: Sequence[Piece], is_baseline: bool) -> Markup:
+        """An answer with its changes and its unsupported claims marked."""
+        changed = '<del class="ev-gone">{}</del>' if is_baseline else "<ins>{}</ins>"
         whole = sum(len(piece.text) for piece in pieces)
         room = shown = self.longest or whole
         parts = []
@@ -115,11 +119,7 @@ class CaseViews:
             if room <= 0:
                 break
             html = str(escape(piece.text[:room]))
-            html = f"<{tag}>{html}</{tag}>" if piece.changed else html
+            html = changed.format(html) if piece.changed else html
             parts.append(f"<mark>{html}</mark>" if piece.unsupported else html)
             room -= len(piece.text)
-        return Markup("".join(parts)) + (_left_out(whole - shown) if whole > shown else "")
-
-
-def _left_out(count: int) -> str:
-    return tr("… [{n:,} more characters are in the report]", n=count)
+        return Markup("".join(parts)) + (left_out(whole - shown) if whole > shown else "")

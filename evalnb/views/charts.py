@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 FEWEST_CASES = 13
 """Fewer fit on a screen as rows, which say all that a chart of two runs would."""
 _MOST_ROWS = 14
-_WIDTH, _ROW, _AXIS = 520, 22, 34
+_WIDTH, _ROW, _AXIS = 480, 22, 34
 _MOST_STEPS = 400
 _COLOURS = {"worse": WORSE, "better": BETTER}
 

@@ -21,7 +21,7 @@ _OPENING_TAG = re.compile(r'<(\w+)(?: class="([^"]*)")?(?: style="([^"]*)")?(?=[
 
 @cache
 def environment() -> jinja2.Environment:
-    """The templates in `templates/`, with `tr`, `numbers` and the filter `one_line` at hand."""
+    """The templates in `templates/`, with `tr`, `numbers` and the filters `one_line` and `cut` at hand."""
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HERE / "templates"),
         autoescape=True,
@@ -34,8 +34,17 @@ def environment() -> jinja2.Environment:
     templates.globals.update(
         tr=tr, numbers=numbers, cases_count=cases_count, asset=asset, language=language, version=__version__
     )
-    templates.filters["one_line"] = one_line
+    templates.filters.update(one_line=one_line, cut=_cut)
     return templates
+
+
+def _cut(text: str, longest: int | None) -> str:
+    return text if longest is None or len(text) <= longest else text[:longest] + left_out(len(text) - longest)
+
+
+def left_out(count: int) -> str:
+    """What follows a text that was cut for a notebook's sake."""
+    return tr("… [{n:,} more characters are in the report]", n=count)
 
 
 @cache

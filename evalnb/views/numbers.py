@@ -2,6 +2,7 @@
 
 import math
 from datetime import UTC, datetime
+from functools import lru_cache
 
 NONE = "–"
 MOST_DECIMALS = 6
@@ -26,11 +27,15 @@ def number(value: float | None, places: int | None = None, *, metric: str = "", 
     if value is None or not math.isfinite(value):
         return NONE
     places = decimals(value) if places is None else places
+    unit = " s" if metric == "latency" else ""
+    if unit and places > 3:
+        value, places, unit = value * 1000, places - 3, " ms"
     digits = f"{abs(value):,.{places}f}"
     sign = "" if not round(value, places) else "-" if value < 0 else "+" if signed else ""
-    return {"latency": f"{sign}{digits} s", "cost": f"{sign}${digits}"}.get(metric, sign + digits)
+    return f"{sign}{'$' if metric == 'cost' else ''}{digits}{unit}"
 
 
+@lru_cache(maxsize=4096)
 def short(value: float | None, *, signed: bool = False) -> str:
     """One case's score, without trailing zeros."""
     if value is None:
@@ -39,6 +44,7 @@ def short(value: float | None, *, signed: bool = False) -> str:
     return f"+{digits}" if signed and float(digits) > 0 else digits
 
 
+@lru_cache(maxsize=4096)
 def both(before: float, after: float) -> tuple[str, str]:
     """A case's two scores to the places that the larger needs, or to as many as tell them apart."""
     places = _short_places(max(abs(before), abs(after)))

@@ -18,7 +18,7 @@ from evalnb.analysis.verdicts import VerdictRecord, stored_verdict
 from evalnb.gating.verdict import Verdict
 from evalnb.project.secrets import mask
 from evalnb.records.trace import as_text
-from evalnb.records.wording import joined
+from evalnb.records.wording import Text, joined
 from evalnb.runs.run import Run
 from evalnb.views import summaries
 from evalnb.views.language import cases_count, said, tr
@@ -67,7 +67,7 @@ class Overview(msgspec.Struct, frozen=True):
     notices: list[str]
     facts: Table
     remarks: list[str]
-    """How far the scores can be trusted, where that was measured."""
+    """What backs the scores: fresh trials, and the judge's agreement with labels where that was measured."""
 
 
 def subject_of(shown: Shown) -> Run | Comparison:
@@ -89,7 +89,7 @@ def overview(shown: Shown) -> Overview:
 def _of_run(run: Run, verdict: VerdictRecord | None) -> Overview:
     verdict = verdict or stored_verdict(run)
     parts = [Part(status=verdict.status, headline=said(verdict.sentence), verdict=verdict)] if verdict else []
-    notices = [*map(said, run_notices(run)), *map(said, verdict.notices if verdict else ())]
+    notices = [*map(said, run_notices(run)), *map(said, _warnings(verdict))]
     return Overview(
         run.name,
         _subtitle(run),
@@ -97,7 +97,7 @@ def _of_run(run: Run, verdict: VerdictRecord | None) -> Overview:
         summaries.run_metrics(run),
         _distinct([*notices, *_behind_best(run, run), *_own_notices([run])]),
         summaries.run_facts([run]),
-        _agreements(run),
+        _remarks(run, parts),
     )
 
 
@@ -108,7 +108,7 @@ def _of_comparison(comparison: Comparison, given: VerdictRecord | None) -> Overv
     for name, pair in zip(names, comparison.pairs, strict=True):
         verdict = given or pair.verdict
         parts.append(_part(name if several else "", pair, verdict))
-        said_of_pair = [*map(said, [*pair.notices, *(verdict.notices if verdict else ())])]
+        said_of_pair = [*map(said, [*pair.notices, *_warnings(verdict)])]
         said_of_pair += _behind_best(pair.candidate, pair.baseline)
         notices += [(name, notice) for notice in dict.fromkeys(said_of_pair)]
     about = defaultdict(list)
@@ -122,7 +122,7 @@ def _of_comparison(comparison: Comparison, given: VerdictRecord | None) -> Overv
         summaries.comparison_metrics(comparison),
         _distinct([*lines, *_own_notices(comparison.runs)]),
         summaries.run_facts(comparison.runs),
-        _agreements(comparison.candidate),
+        _remarks(comparison.candidate, parts),
     )
 
 
@@ -158,8 +158,19 @@ def _behind_best(run: Run, beside: Run) -> list[str]:
     return [said(each.sentence) for each in distances if each.gain < 0 and each.run_id != beside.id]
 
 
-def _agreements(run: Run) -> list[str]:
-    return [said(each.sentence) for each in measured_agreement(run).values()]
+def _warnings(verdict: VerdictRecord | None) -> list[Text]:
+    """A verdict's notices but for the routine one of what was drawn."""
+    return [notice for notice in verdict.notices if notice != _routine(verdict)] if verdict else []
+
+
+def _routine(verdict: VerdictRecord | None) -> Text | None:
+    drawn = verdict.drawn if verdict else None
+    return drawn.sentence if drawn and drawn.trials and not drawn.cut_short else None
+
+
+def _remarks(run: Run, parts: list[Part]) -> list[str]:
+    drawn = [summaries.notes(part.name, said(text)) for part in parts if (text := _routine(part.verdict))]
+    return [*drawn, *(said(each.sentence) for each in measured_agreement(run).values())]
 
 
 def _own_notices(runs: list[Run]) -> Iterable[str]:

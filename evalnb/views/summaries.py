@@ -18,6 +18,8 @@ MARKS = {"worse": "▼", "better": "▲"}
 """Worse and better, whichever way the number went."""
 
 _STATUS_TONES: dict[str, Tone] = {"block": "worse", "pass": "better", "warn": "warn", "undecided": "warn"}
+_SLIGHT = 0.02
+"""A change under this share of the scale, whose interval includes zero, is shown without a colour."""
 _NOTICEABLE = 0.1
 """Cost and latency never repeat exactly, so a smaller relative change is shown without a colour."""
 
@@ -72,7 +74,7 @@ def _run_row(info: MetricInfo, found: MetricSummary) -> list[Cell | str]:
     if name == "latency":
         note = f"p95 {number(found.p95, places, metric=name)}"
     whole = found.scored + found.not_applicable == found.total
-    worst = number(found.worst, metric=name) if name in MEASURES else short(found.worst)
+    worst = number(found.worst, places, metric=name) if name in MEASURES else short(found.worst)
     return [
         _metric_cell(info),
         Cell(number(found.mean, places, metric=name), note),
@@ -130,9 +132,11 @@ def _delta_cells(pair: Comparison, found: MetricDelta) -> list[Cell | str]:
         _gaps(owns[1]),
     )
     scores, worst = pair.scores(found.metric), found.worst_case
+    change = change_cell(number(found.delta, places, signed=True), found.direction)
+    slight = not found.general and abs(found.delta or 0) < _SLIGHT * (scores.span or 0)
     return [
         *means,
-        change_cell(number(found.delta, places, signed=True), found.direction),
+        Cell(change.text, change.note) if slight else change,
         Cell(numbers.interval(found.low, found.high, places), f"se {number(found.se, places)}" if found.se else ""),
         Cell(_of(found.paired, found.paired + found.unpaired), moves, "warn" if found.lost else ""),
         NONE
