@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from evalnb.analysis.comparison import Comparison
 from evalnb.analysis.evidence_listing import Listing
 from evalnb.runs.run import Run
 from evalnb.views.case_lines import worst_cases
@@ -70,16 +69,6 @@ def document(shown: Shown, *, answers: bool = True) -> str:
         blocks += [f"### {tr('Worst cases')}", table_markdown(table), tr("… and {n:,} more.", n=more) if more else ""]
     blocks += [f"### {tr('Runs')}", table_markdown(view.facts)]
     return "\n\n".join(filter(None, blocks)) + "\n"
-
-
-def run_markdown(run: Run) -> str:
-    """A run's means with their counts, and its lowest cases."""
-    return document(run)
-
-
-def comparison_markdown(comparison: Comparison, *, answers: bool = True) -> str:
-    """The verdict, the metrics, the diagnosis and the worst cases."""
-    return document(comparison, answers=answers)
 
 
 @speaking()

@@ -4,9 +4,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 
-from evalnb.analysis.comparison import Comparison
 from evalnb.analysis.evidence_listing import Listing
-from evalnb.gating.verdict import Verdict
 from evalnb.runs.baselines import Promotion
 from evalnb.runs.run import Run
 from evalnb.views.case_lines import worst_cases
@@ -70,7 +68,8 @@ def _part_blocks(part: Part, *, answers: bool) -> Iterator[str]:
 
 
 @speaking()
-def _text(shown: Shown, *, answers: bool = True) -> str:
+def result_text(shown: Shown, *, answers: bool = True) -> str:
+    """A run, a comparison or a verdict: the overview and the worst cases."""
     view = overview(shown)
     blocks = [f"{one_line(view.title)}\n{one_line(view.subtitle)}"]
     for part in view.parts:
@@ -84,25 +83,13 @@ def _text(shown: Shown, *, answers: bool = True) -> str:
     table, more = worst_cases(Listing(subject_of(shown)), _CASES, answers=answers)
     if table.rows:
         blocks.append(table_text(table) + (f"\n{tr('… and {n:,} more.', n=more)}" if more else ""))
-    if isinstance(shown, Run):
-        facts = zip(view.facts.head, view.facts.rows[0], strict=True)
-        blocks.append("\n".join(one_line(f"{label}: {fact}") for label, fact in facts))
+    if not isinstance(shown, Comparison):
+        facts = zip(view.facts.head, view.facts.rows[-1], strict=True)
+        blocks.append("\n".join(one_line(f"{label}: {fact}") for label, fact in facts if str(fact)))
     return "\n\n".join(filter(None, blocks))
 
 
-def run_text(run: Run) -> str:
-    """A run's means with their counts, its lowest cases and how it was made."""
-    return _text(run)
-
-
-def comparison_text(comparison: Comparison, *, answers: bool = True) -> str:
-    """The verdict, the metrics, the diagnosis and the worst cases."""
-    return _text(comparison, answers=answers)
-
-
-def verdict_text(verdict: Verdict) -> str:
-    """The verdict and each rule, with the comparison or the run behind it."""
-    return _text(verdict)
+run_text = comparison_text = verdict_text = result_text
 
 
 @speaking()

@@ -1,5 +1,8 @@
 """Runs with something to show: a weather agent, its chef prompt and a cheaper model."""
 
+import html
+import re
+
 from evalnb.records import Answer, Case, Cases, MetricInfo, Pin, Score, ToolCall, Trace
 from evalnb.runs.record import SystemInfo
 from evalnb.runs.store import store_results
@@ -71,3 +74,34 @@ def graded_run(name, cases, traces, scores, *, judge=None, **fields):
     infos = {score.metric: MetricInfo(score.metric, (0, 1), pin=Pin("test", judge)) for score in scores}
     trials = max(answer.trial for answer in answers) + 1
     return store_results(name, Cases(cases), infos, answers, scores, kind="evaluated", trials=trials, **fields)
+
+
+def answered(name, answers, *, case=None, metric="quality"):
+    """One case, `c`, with a trial for each `(trace, value, reason)`."""
+    scores = [Score("c", trial, metric, value, "scored", reason) for trial, (_, value, reason) in enumerate(answers)]
+    return graded_run(name, [case or Case("c", "question")], {"c": [trace for trace, _, _ in answers]}, scores)
+
+
+def many_cases(count, *, words=5):
+    """Two runs on two metrics. Every third case falls on `recall`, more with its number; every fifth gains `tone`."""
+    cases = [Case(f"c{n}", f"question number {n}", category=["billing", "退货"][n % 2]) for n in range(count)]
+    changes = {"recall": lambda n: -(n + 1) / count / 2 * (n % 3 == 0), "tone": lambda n: 0.25 * (n % 5 == 0)}
+    return [
+        graded_run(
+            name,
+            cases,
+            {case.id: Trace(f"{name} says w{n}x " + "so on " * words) for n, case in enumerate(cases)},
+            [
+                Score(case.id, 0, metric, 0.5 + moved * change(n), "scored", f"reason r{n}x")
+                for n, case in enumerate(cases)
+                for metric, change in changes.items()
+            ],
+        )
+        for moved, name in enumerate(("old", "new"))
+    ]
+
+
+def visible_text(markup):
+    """The words of some HTML, without its styles and scripts."""
+    body = re.sub(r"(?s)<(script|style).*?</\1>", "", markup)
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", re.sub(r"</?(ins|del|mark)\b[^>]*>", "", body))).split())
