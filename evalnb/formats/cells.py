@@ -13,13 +13,14 @@ from evalnb.formats.fields import near_miss
 from evalnb.formats.parsing import parse_json
 from evalnb.formats.table import first_of
 from evalnb.project.validation import validated
-from evalnb.records import Check, EvalnbError, ToolCall
+from evalnb.records import Check, EvalnbError, ToolCall, fingerprint
 from evalnb.records.trace import as_text
 
 MAX_LITERAL = 1_000_000
 _NO_VALUE = re.compile(
     r"|nan|na|n/a|<na>|none|null|-+|–|—|/|\?|#[a-z/0]+[!?]?|error|failed to \w+|timeout|无|[+-]?inf\w*"
 )
+_WORD = re.compile(r"[\u3040-\u9fff]{1,10}|(?<![\w-])[^\W\d_]{1,12}(?![\w-])")  # never a piece of a key or a code
 _YES = ["true", "yes", "pass", "passed", "correct", "是", "通过", "正确", "对", "✓", "✅"]
 _NO = ["false", "no", "fail", "failed", "incorrect", "wrong", "否", "不通过", "未通过", "错误", "错", "✗", "❌"]
 _VERDICTS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
@@ -47,6 +48,14 @@ def text(cell: Any) -> str:
 def label(cell: Any) -> str | None:
     """An id or a category, in which spaces around it and the way that an accent is encoded mean nothing."""
     return unicodedata.normalize("NFC", text(cell).strip()) or None
+
+
+def made_id(question: str, content: Any) -> str:
+    """An id that shows a question's first words, and is told apart by a fingerprint of `content`."""
+    words = "-".join(_WORD.findall(question[:80].lower()))
+    if len(words) > 20:
+        words = words[:21].rpartition("-")[0] or words[:10]
+    return f"{words or 'q'}-{fingerprint(content)[:10]}"
 
 
 def number(cell: Any, *, decimal_comma: bool = False) -> float | None:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from evalnb.formats import cells, messages
 from evalnb.formats.table import Row, Table, first_of, without
-from evalnb.records import fingerprint
 
 
 @dataclass
@@ -23,7 +22,7 @@ def conversation_rows(name: object, turns: list[Turn], shared: Row, table: Table
             "A conversation is one case, graded on its last turn, with the earlier turns as history. "
             "To grade every turn, load it with each_turn=True."
         )
-    name = cells.label(name) or f"q-{fingerprint(turns[0].so_far)[:12]}"
+    name = cells.label(name) or cells.made_id(messages.split(turns[0].so_far)[1], turns[0].so_far)
     for number, turn in enumerate(turns, 1) if each_turn else [(1, turns[-1])]:
         history, question, after = messages.split(turn.so_far)
         own = {"id": f"{name}/{number}", "group": name} if each_turn else {"id": name}

@@ -13,7 +13,7 @@ from evalnb.formats import cells, messages
 from evalnb.formats.fields import option, plain_name
 from evalnb.formats.layout import Purpose
 from evalnb.formats.table import Row, Table, first_of
-from evalnb.records import Case, EvalnbError, Trace, Usage, fingerprint
+from evalnb.records import Case, EvalnbError, Trace, Usage
 
 _RUBRIC_SEPARATORS = r"[\n／；]|;\s"
 
@@ -211,12 +211,12 @@ def _give_ids(entries: list[Entry], table: Table) -> None:
     """Name each case after its question, so that the id outlives a new order or a corrected reference."""
     by_question = defaultdict(list)
     for entry in entries:
-        by_question[fingerprint((entry.case.input, entry.case.history))[:12]].append(entry)
+        by_question[cells.made_id(entry.case.input, (entry.case.input, entry.case.history))].append(entry)
     for question, alike in by_question.items():
         differ = len(alike) > 1 and len({entry.case.content for entry in alike}) > 1
         seen: Counter[object] = Counter()
         for entry in alike:
-            name = f"q-{question}-{entry.case.content[:6]}" if differ else f"q-{question}"
+            name = f"{question}-{entry.case.content[:6]}" if differ else question
             seen[key := (name, entry.trial, entry.variant, entry.metric)] += 1
             if seen[key] > 1:
                 table.notice("Some cases appear more than once. Each copy was kept, under a numbered id.")

@@ -129,8 +129,10 @@ def _ids(tests: list[Row]) -> list[str]:
     names = [
         (
             cells.label(test.get("description")),
-            f"q-{(base := fingerprint(test.get('vars'))[:12])}",
-            f"q-{base}-{fingerprint([test.get('assert'), test.get('description')])[:6]}",
+            base := cells.made_id(
+                max(map(cells.text, ["", *test["vars"].values()]), key=lambda text: (len(text), text)), test["vars"]
+            ),
+            f"{base}-{fingerprint([test.get('assert'), test.get('description')])[:6]}",
         )
         for test in tests
     ]

@@ -8,13 +8,17 @@ from evalnb.formats import cells, scales
 from evalnb.formats.datasets import dataset_of
 from evalnb.formats.documents import ReadOptions
 from evalnb.formats.entries import Entry, by_variant, distinct_cases, measures, read_entries, trial_numbers
-from evalnb.formats.fields import CASE_FIELDS, field_name, find_column, plain_name
+from evalnb.formats.fields import field_name, find_column, plain_name
 from evalnb.formats.files import Source, path_of, read_table
 from evalnb.formats.layout import lay_out
+from evalnb.formats.nested_scores import spread_scores
+from evalnb.formats.sheets import MAX_COLUMNS
 from evalnb.formats.table import Row, Table, first_of, some
 from evalnb.formats.traces import answer_of
 from evalnb.records import MEASURES, Answer, Cases, EvalnbError, MetricInfo, Score, Status, did_you_mean
 
+MAX_METRICS = 200
+MAX_VARIANTS = 1_000
 _STATUSES: dict[str, Status] = {
     "notapplicable": "not_applicable",
     "systemerror": "system_error",
@@ -45,8 +49,9 @@ class ResultsFile:
         """`metrics` names the scores to take; None takes all."""
         self._path = path_of(source)
         self._table = table = read_table(source, options)
-        self._nested = set() if "scores" in {*table.columns, *options.columns} else _spread_scores(table)
+        self._nested = set() if "scores" in {*table.columns, *options.columns} else spread_scores(table)
         self._mapping = mapping = lay_out(table, options.columns, "results")
+        _refuse_excess(len(table.headers), MAX_COLUMNS, "columns", table)
         self._wanted = None if metrics is None else list(metrics)
         self._columns = {} if {"metric", "scores"} & mapping.keys() else self._score_columns(meanings)
         self._reasons = _reason_columns(table.headers, self._columns)
@@ -54,6 +59,7 @@ class ResultsFile:
         self._measured = {field: mapping[field] for field in (*MEASURES, "latency_ms") if field in mapping}
         self.where = table.where
         self.variants = by_variant(read_entries(table, mapping, "results", used), mapping.get("variant"))
+        _refuse_excess(len(self.variants), MAX_VARIANTS, "variants", table)
         self._headers = dict(self._columns)
         self._spellings: dict[str, str] = {}
         self._grades = [self._grades_of(index, row) for index, row in enumerate(table.rows)]
@@ -173,6 +179,7 @@ class ResultsFile:
                 f"{self.where} has no scores; its columns are: {some(self._table.headers, 20)}. Name them with "
                 "metrics= (--metric), or grade its answers with `evalnb grade`."
             )
+        _refuse_excess(len(values), MAX_METRICS, "metrics", self._table)
         meanings.refuse_unknown(values, self.where)
         return {
             name: scales.describe(name, self._headers.get(name, name), found, meanings, self._table)
@@ -211,36 +218,12 @@ class ResultsFile:
             yield from (Score(entry.case.id, trial, name, found[name], "scored") for name in MEASURES if name in found)
 
 
-def _spread_scores(table: Table) -> set[str]:
-    """Make columns of the scores that rows keep in a mapping or a list. Returns those that are surely scores."""
-    nests = {
-        column
-        for row in table.rows[:200]
-        for column, cell in row.items()
-        if (found := _by_metric(cell)) and (field_name(column) == "scores" or _holds_metrics(column, found))
-    }
-    taken, sure = set(table.headers) - nests if nests else set(), set()
-    for index, row in enumerate(table.rows if nests else ()):
-        table.rows[index] = spread = {column: cell for column, cell in row.items() if column not in nests}
-        for column in (column for column in row if column in nests):
-            for name, cell in _by_metric(row[column]).items():
-                clashes = len(nests) > 1 or name in taken or field_name(name) in CASE_FIELDS
-                spread[header := f"{column}.{name}" if clashes else name] = cell
-                if plain_name(column) == "scores" and not isinstance(cell, str | list):
-                    sure.add(header)
-    return sure
-
-
-def _by_metric(cell: Any) -> Row:
-    found = cells.structure(cell) if isinstance(cell, str) and cell.startswith(("{", "[{")) else cell
-    if isinstance(found, list) and all(isinstance(each, dict) and {"score", "value"} & each.keys() for each in found):
-        return {str(name): each for each in found if (name := first_of(each, "name", "metric", "metric_name", "key"))}
-    return {str(name): grade for name, grade in found.items()} if isinstance(found, dict) else {}
-
-
-def _holds_metrics(column: str, grades: Row) -> bool:
-    """Whether a mapping under a name of the author's own holds metrics, as `ragas: {faithfulness: 1}` does."""
-    return not field_name(column) and "score" not in grades and sum(map(scales.is_known, grades)) * 2 >= len(grades)
+def _refuse_excess(count: int, limit: int, what: str, table: Table) -> None:
+    if count > limit:
+        raise EvalnbError(
+            f"{table.where} has {count:,} {what}, and the limit is {limit:,}. "
+            "Split it, or correct which column is which with columns= (--column)."
+        )
 
 
 def _status(grade: Row, stated: str, entry: Entry) -> Status:

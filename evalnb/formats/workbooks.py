@@ -39,8 +39,8 @@ def read_workbook(path: Path, where: str, named: Collection[str], sheet: str | N
         raise EvalnbError(f"{where} is not a readable workbook ({describe_error(error)}). Save it again.") from None
 
 
-def _start(sheet: Any) -> list[Line]:
-    filled = (line for line in _lines(sheet, Table(sheet.title)) if any(line[1]))
+def _start(sheet: Any, where: str) -> list[Line]:
+    filled = (line for line in _lines(sheet, Table(where)) if any(line[1]))
     return list(islice(filled, HEADER_WITHIN))
 
 
@@ -50,7 +50,9 @@ def _choose(sheets: dict[str, Any], wanted: str | None, named: Collection[str], 
             raise EvalnbError(f"{table.where} has no sheet {wanted!r}. Choose one of: {some(sheets)}.")
         return sheets[wanted]
     starts = {
-        title: start for title, each in sheets.items() if each.sheet_state == "visible" and (start := _start(each))
+        title: start
+        for title, each in sheets.items()
+        if each.sheet_state == "visible" and (start := _start(each, table.where))
     }
     known = {title: known_names(start[find_header(start, named)][1], named) for title, start in starts.items()}
     likely = [title for title, count in known.items() if count >= min(2, max(known.values()))] or list(sheets)[:1]
@@ -102,7 +104,7 @@ def _spread_merged(sheet: Any, table: Table, named: Collection[str]) -> None:
     merged = _merged_ranges(sheet, table)
     if not merged or not table.rows:
         return
-    start = _start(sheet)
+    start = _start(sheet, table.where)
     header = dict(enumerate(start[find_header(start, named)][1], 1))
     fields = {name.strip(): field_name(name.strip()) for name in header.values()}
     # A merged question over several rows is one case, unless the rows are its trials, systems or metrics.

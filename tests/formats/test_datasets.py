@@ -107,6 +107,11 @@ def test_ids_from_content_outlive_a_new_order_and_a_corrected_reference():
     assert before[1].content != after[0].content
 
 
+def test_a_made_id_shows_the_questions_first_words_but_no_code():
+    cases = load_cases(["Is sk-abc9XY the key to my shop account?", "七天内可以退款吗？", "1+1"])
+    assert [case.id[:-11] for case in cases] == ["is-the-key-to-my", "七天内可以退款吗", "q"]
+
+
 def test_an_ambiguous_column_is_named_with_the_option_that_settles_it():
     rows = [{"question": "A?", "answer": "a"}]
     with pytest.raises(EvalnbError, match=r"'answer' may be .*columns=\{\"reference\": \"answer\"\}"):

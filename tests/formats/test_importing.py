@@ -174,7 +174,7 @@ def test_deepeval_directions_come_from_its_own_verdicts(file):
     run = import_run(file("run.json", {"testRunData": {"testCases": [case(0, rude, failed), case(1, rude)]}}))
     assert values(run) == [0.1, "judge_error", 0.1, "not_applicable"]
     assert not run.metrics["Rudeness"].higher_is_better
-    assert run.cases[0].id.startswith("q-")
+    assert "test_case" not in run.cases[0].id
 
 
 def test_promptfoo_gives_a_run_a_variant_and_tells_a_failed_assertion_from_a_failed_call(file):

@@ -2,7 +2,7 @@ import zipfile
 
 import pytest
 
-from evalnb import EvalnbError, load_cases
+from evalnb import EvalnbError, import_run, load_cases
 from evalnb.formats.sheets import MAX_COLUMNS
 from evalnb.project.reading import MAX_BYTES, MAX_DEPTH
 
@@ -55,6 +55,11 @@ def test_a_stray_cell_in_a_workbooks_far_corner_is_refused(workbook):
 def test_too_many_columns_are_refused(file):
     with pytest.raises(EvalnbError, match=f"the limit is {MAX_COLUMNS:,}"):
         load_cases(file("cases.csv", ",".join(["input", *(f"c{n}" for n in range(MAX_COLUMNS))]) + "\nA?\n"))
+
+
+def test_a_table_whose_every_row_names_a_new_metric_is_refused():
+    with pytest.raises(EvalnbError, match="300 metrics, and the limit is 200"):
+        import_run([{"id": n, "metric": f"m{n}", "value": 1} for n in range(300)])
 
 
 def test_a_data_file_never_runs_code(file, project):
