@@ -1,6 +1,6 @@
 """The three pipelines. Each fills in an `Outcome` as it goes, so that what it found outlasts a later failure."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -45,6 +45,8 @@ class Job:
     """The suites that the command names."""
     timeout: float | None = None
     release: str | None = None
+    uncommitted: Sequence[str] = ()
+    """Taken before any notebook ran, since one may rebuild a tracked file."""
 
     @property
     def branch(self) -> str:
@@ -100,7 +102,7 @@ def _with_advice(found: SuiteOutcome) -> SuiteOutcome:
 
 def full(job: Job) -> None:
     """Gate every suite and, on the main branch, apply the baseline policy and record the history."""
-    barred = _why_no_promotion(job.checkout)
+    barred = _why_no_promotion(job.checkout, job.uncommitted)
     for suite in job.suites():
         found, decision = _with_policy(job, suite, barred)
         job.outcome.suites.append(found)
@@ -111,12 +113,12 @@ def full(job: Job) -> None:
         _record(job, _with_advice(found))
 
 
-def _why_no_promotion(checkout: Checkout | None) -> Text | None:
+def _why_no_promotion(checkout: Checkout | None, edited: Sequence[str]) -> Text | None:
     if checkout is None:
         return Text("a baseline names its commit, and there is none", "基线必须对应一个提交，而当前没有提交")
     if not checkout.on_main:
         return Text(f"this is not the branch {checkout.target}", f"当前不在 {checkout.target} 分支上")
-    if edited := checkout.uncommitted():
+    if edited:
         return Text(f"there are uncommitted edits ({listed(edited).en})", f"存在未提交的修改（{listed(edited).zh}）")
     if checkout.git.fork_point(checkout.tip) != checkout.git.commit("HEAD"):
         return Text(f"this commit is not pushed to {checkout.target}", f"当前提交尚未推送到 {checkout.target}")
@@ -213,7 +215,7 @@ def _last_green(baseline: Run, branch: str) -> Run:
 
 def _record(job: Job, found: SuiteOutcome) -> None:
     """Push a suite's runs and promotion as soon as it ends, so that a later suite's failure cannot lose them."""
-    if not (job.checkout and job.checkout.on_main and found.verdict) or job.checkout.uncommitted():
+    if not (job.checkout and job.checkout.on_main and found.verdict) or job.uncommitted:
         return
     git, settings = job.checkout.git, job.bar.config.ci
     message = f"Record suite {found.suite} of evalnb ci {job.outcome.pipeline}"

@@ -38,7 +38,8 @@ def run_pipeline(
         try:
             checkout = find_checkout(target)
             bar = stack.enter_context(bar_of(checkout, with_history=pipeline != "fast"))
-            PIPELINES[pipeline](Job(outcome, checkout, bar, list(suites), timeout, release))
+            edited = checkout.uncommitted() if checkout else []
+            PIPELINES[pipeline](Job(outcome, checkout, bar, list(suites), timeout, release, edited))
         except EvalnbError as error:
             outcome.problem = explained(str(error))
         except Exception as error:

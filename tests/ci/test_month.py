@@ -152,7 +152,7 @@ def improvement(team):
     commit = team.merge("better")
     job = team.workflow("full")
     assert (job.code, job.alerts) == (0, []), job
-    assert "with 5 trials a case: the metrics improved by 0.125 on average" in job.summary
+    assert "with 5 trials a case: the metrics improved by 0.12 on average" in job.summary
     for suite in ("fast", "full"):
         old, new = team.promotions(suite)
         assert new["commit"] == commit

@@ -2,13 +2,16 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 from support.notebooks import write_notebook
+from support.runs import REPOSITORY
 from support.server import Response
 from support.team import git
 
@@ -163,12 +166,17 @@ def test_a_lucky_run_is_not_promoted_when_its_fresh_trials_show_no_gain(baseline
     assert [run.record.trials for run in evalnb.list_runs()] == [5, 1, 5]
 
 
-def test_a_release_is_promoted_by_hand_and_a_branch_never(baseline, shop, ci):
+def test_a_release_is_promoted_only_from_a_clean_main(baseline, shop, ci):
     git(shop.folder, "switch", "-c", "change")
     code, summary = ci("full", "--release", "v2")
     assert (code, shop.recorded()) == (0, []) and "Not promoted: this is not the branch main." in summary
 
     git(shop.folder, "switch", "main")
+    edit("run.ipynb", "evalnb.gate(run).enforce()", "evalnb.gate(run); open('prompt.txt', 'a').write(' again')")
+    code, summary = ci("full", "--release", "v2")
+    assert (code, shop.recorded()) == (0, []) and "there are uncommitted edits (run.ipynb)" in summary
+
+    shop.commit()  # what the notebook itself then writes is no edit
     assert ci("full", "--release", "v2")[0] == 0
     assert [(each["how"], each["note"]) for each in shop.promotions("fast")] == [("manual", "v2")]
 
@@ -200,6 +208,20 @@ def test_a_job_that_breaks_says_why_and_alerts(shop, ci, hub, files, words):
     code, summary = ci("nightly")
     assert code == 2 and "the job broke" in summary and words in summary
     assert hub.alerts[0].body["broken"] and words in hub.alerts[0].body["text"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="There is no cron.")
+def test_the_manuals_crontab_line_runs_the_nightly_pipeline(baseline, shop, server, hub, tmp_path):
+    manual = (REPOSITORY / "docs/ci.md").read_text("utf-8")
+    line = re.search(r"^43 1 \* \* \* (.+)$", manual, re.M)[1].replace("/srv/bot", str(shop.folder))
+    Path(".venv").symlink_to(Path(sys.executable).parents[1])
+    names = ("OPENAI_API_KEY", "OPENAI_BASE_URL", "EVALNB_JSON_WEBHOOK")
+    Path(".env").write_text("".join(f"{name}={os.environ[name]}\n" for name in names))
+    server.handler.drift = -30
+    env = {name: value for name, value in os.environ.items() if name not in names and not name.startswith("GITHUB_")}
+    assert subprocess.run(["sh", "-c", line], env=env | {"HOME": str(tmp_path)}, cwd=tmp_path).returncode == 1
+    assert "The system moved" in hub.alerts[0].body["text"]
+    assert "The system moved" in (tmp_path / "evalnb.log").read_text("utf-8")
 
 
 LEAKING = """
