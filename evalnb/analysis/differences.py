@@ -33,8 +33,10 @@ def differences(baseline: Run, candidate: Run) -> list[Difference]:
     if before.system.answered_by and after.system.answered_by:
         models = ({"answered by": ", ".join(each.system.answered_by)} for each in (before, after))
         found += _changed("model", *models)
-    found += _changed("dataset", _dataset(baseline), _dataset(candidate))
-    if before.kind != "imported" and after.kind != "imported":
+    imported = "imported" in (before.kind, after.kind)
+    datasets = _changed("dataset", _dataset(baseline), _dataset(candidate))
+    found += [each for each in datasets if not (imported and each.name == "dataset")]  # an import's is its file's name
+    if not imported:
         found += _changed("system", {"system": before.system.name}, {"system": after.system.name})
         found += _changed("file", baseline.files, candidate.files)
         found += _changed("commit", {"commit": _commit(baseline)}, {"commit": _commit(candidate)})

@@ -2,7 +2,6 @@
 
 import json
 import shlex
-from typing import Any
 
 from evalnb.project.config import JudgeConfig, load_config
 from evalnb.project.root import experiments_folder, shown
@@ -24,7 +23,8 @@ def regrading_advice(baseline: Run, candidate: Run) -> str:
         options = f"{', judge=...' * bool(judged)}{', cache=False' * uncached}"
         return (
             f"Regrade the stored answers with the candidate's metrics, then compare with that run. `evalnb grade` "
-            f"needs {', '.join(local)} as module:function, so in Python: evalnb.grade({source!r}, metrics=[...]{options})"
+            f"needs {', '.join(local)} as module:function, so in Python: "
+            f"evalnb.grade({source!r}, metrics=[...]{options})"
         )
     command = ["evalnb", "grade", source, *["--no-cache"] * uncached]
     command += ["--judge", judged.judge] if judged and judged.judge else []
@@ -48,16 +48,14 @@ def _judge_entry(pin: Pin | None) -> list[str]:
 
 
 def _metric_entries(infos: list[MetricInfo]) -> list[str]:
-    specs = [info.spec for info in infos if isinstance(info.spec, dict)]
-    lacking = [spec for spec in specs if not any(_agree(entry, spec) for entry in load_config().metrics)]
-    return [f"list `{_flow(spec)}` under metrics" for spec in lacking]
+    from evalnb.metrics.catalog import find_metrics
+
+    if not (needed := [_flow(info.spec) for info in infos if isinstance(info.spec, dict)]):
+        return []
+    entries = (entry for entry in load_config().metrics if isinstance(entry, dict))
+    listed = {_flow(metric.spec) for entry in entries for metric in find_metrics(entry)}
+    return [f"list `{spec}` under metrics" for spec in needed if spec not in listed]
 
 
-def _agree(entry: str | dict[str, Any], spec: dict[str, Any]) -> bool:
-    """By values, since an entry may use a short form, with other keys."""
-    stated = [value for key, value in spec.items() if key != "metric"]
-    return isinstance(entry, dict) and all(value in entry.values() for value in stated)
-
-
-def _flow(value: dict[str, Any]) -> str:
+def _flow(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)

@@ -14,7 +14,7 @@ CONFIDENCE = 0.95
 
 
 class Estimate(msgspec.Struct, frozen=True):
-    """A mean, of scores or of differences. `se` is None for a single unit, and the interval too where the scale is unknown."""
+    """A mean of scores or differences. For a single unit `se` is None, and without a scale the interval too."""
 
     mean: float
     se: float | None

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import msgspec
 
 from evalnb.analysis.verdicts import Rule
+from evalnb.formats.fields import plain_name
 from evalnb.project.config import Config, load_config
 from evalnb.project.reading import parse_yaml, read_text
 from evalnb.project.root import project_root, resolve, shown
@@ -126,7 +127,8 @@ def _built_in() -> Collection[str]:
 
 
 def _spelt(name: str, known: Collection[str]) -> str | None:
-    return name if name in known else next((each for each in known if each.casefold() == name.casefold()), None)
+    """Other tools write "Answer Relevancy" for `answer_relevancy`."""
+    return name if name in known else next((each for each in known if plain_name(each) == plain_name(name)), None)
 
 
 def _category(name: str, runs: Sequence[Run]) -> str:
@@ -143,11 +145,12 @@ def _category(name: str, runs: Sequence[Run]) -> str:
 
 def _refuse_off_scale(rule: Rule, info: MetricInfo) -> None:
     """A floor of 0.7 on a scale of 1 to 5 can never trip, and would guard nothing in silence."""
-    if rule.kind != "threshold" or not info.scale:
+    if not info.scale:
         return
     low, high = info.scale
-    if rule.limit < low if info.higher_is_better else rule.limit > high:
+    floor_is_beyond = rule.limit < low if info.higher_is_better else rule.limit > high
+    if floor_is_beyond if rule.kind == "threshold" else abs(rule.limit) > high - low:
         raise EvalnbError(
-            f"The threshold {rule.limit:g} on {info.name} can never be crossed: "
-            f"its scores run from {low:g} to {high:g}. Give the threshold on that scale."
+            f"The {rule.kind} {rule.limit:g} on {info.name} can never be crossed: "
+            f"its scores run from {low:g} to {high:g}. Give the limit on that scale."
         )

@@ -49,9 +49,10 @@ class Verdict(VerdictRecord, frozen=True, kw_only=True):
             raise GateFailed(self.sentence.en)
 
     def to_data(self) -> dict[str, Any]:
-        """Plain data, for JSON."""
+        """Plain data, for JSON: the stored verdict, and the diagnosis without any quoted answer."""
         data: dict[str, Any] = msgspec.to_builtins(self.record)
-        return data
+        sentences = self.diagnosis.sentences(answers=False) if self.diagnosis else []
+        return data | {"diagnosis": msgspec.to_builtins(sentences)}
 
     def to_frame(self) -> "pd.DataFrame":
         """A row a rule: `metric, kind, limit, mode, category, reason, status, observed, cases, sentence`."""
