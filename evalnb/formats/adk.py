@@ -17,6 +17,8 @@ _SCALES = dict.fromkeys(("tool_trajectory_avg_score", "response_match_score"), U
     "response_evaluation_score": (1.0, 5.0)
 }
 _NOT_EVALUATED = (3, "NOT_EVALUATED")
+_INFORMATIONAL = (4, "INFORMATIONAL")
+_COUNTER = re.compile(r"_(usage|duration|count)_v\d+$")
 
 
 def snake_case(data: Any) -> Any:
@@ -107,6 +109,10 @@ def read_results(results: list[Row], table: Table) -> None:
         row = {"id": result["eval_id"], "trial": runs[result["eval_id"]], "scores": {}}
         for found in result.get("overall_eval_metric_results", ()):
             name = found["metric_name"]
+            if found.get("eval_status") in _INFORMATIONAL or _COUNTER.search(name):
+                table.notice("ADK's counts of tokens, calls and seconds were kept as metadata.")
+                row[name] = found.get("score")
+                continue
             # ADK passes a score at or above its threshold, whatever the metric's name.
             table.metrics[name] = MetricInfo(name, _SCALES.get(name))
             row["scores"][name] = None if found.get("eval_status") in _NOT_EVALUATED else found.get("score")

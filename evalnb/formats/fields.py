@@ -14,12 +14,13 @@ Columns = Mapping[str, str | None]
 # Case, spaces and punctuation do not matter. A star stands for any beginning.
 CASE_FIELDS = {
     "id": "case_id eval_case_id eval_id test_id test_case_id sample_id question_id task_id instance_id example_id qid "
-    "题号 用例编号 用例id 问题id 问题编号 题目编号 | id 编号 dialog_num uid uuid case name test_name 用例 用例名称 "
-    "序号 no column_1",
+    "题号 用例编号 用例id 问题id 问题编号 题目编号 | id 编号 scenario_id dialog_num uid uuid case name test_name "
+    "用例 用例名称 序号 no column_1",
     "input": "input question user_input query user_query user_question user_message 问题 输入 提问 题目 用户输入 "
     "| prompt user_prompt instruction inputs questions problem q *问题 *提问 问句 提示词",
     "reference": "reference references ground_truth ground_truths expected expected_output expected_answer "
     "expected_response expected_result reference_answer reference_output gold gold_answer golden_answer correct_answer "
+    "ground_truth_answer standard_answer std_answer 期望回复 预期回复 标准回复 参考回复 "
     "ideal ideal_answer 参考答案 标准答案 正确答案 期望答案 预期答案 期望输出 预期输出 期望回答 预期回答 参考回答 "
     "标准回答 期望结果 预期结果 | target expected_outcome answers",
     "category": "category 类别 分类 | type question_type 类型 问题类型 问题分类 题型 topic 主题",

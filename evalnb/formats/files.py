@@ -163,7 +163,7 @@ def _read_json(stream: TextIO, suffix: str, where: str) -> Any:
     records: list[Any] = []
     numbers = []
     for number, line in lines:
-        if not records and not (line.rstrip().endswith(("}", "]")) or _looks_like_lines(line, lines)):
+        if not records and not (line.rstrip().endswith(("}", "]", '}"')) or _looks_like_lines(line, lines)):
             stream.seek(0)
             return parse_json(stream.read(), where)
         records.append(parse_json(line, f"{where}, line {number}"))
@@ -171,6 +171,8 @@ def _read_json(stream: TextIO, suffix: str, where: str) -> Any:
     is_document = len(records) == 1 and not (
         suffix == ".jsonl" and isinstance(records[0], dict) and subjects(records[0])
     )
+    if is_document and isinstance(records[0], str) and records[0].startswith("{"):
+        return parse_json(records[0], where)  # ADK once saved its results as a JSON string
     return records[0] if is_document else Table(where, records, numbers, "line")
 
 

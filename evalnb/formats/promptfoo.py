@@ -42,7 +42,15 @@ def read_config(config: Row, table: Table, folder: Path | None, read_rows: Calla
     default = config.get("defaultTest") or {}
     if isinstance(default, str):
         [default] = read_rows(_files(default, folder, table)[0])
-    read_tests(tests, table, default)
+    read_tests([_with_templates(test, config) for test in tests], table, _with_templates(default, config))
+
+
+def _with_templates(test: Row, config: Row) -> Row:
+    """A test with each `$ref` to one of the configuration's `assertionTemplates` replaced by it."""
+    if not test.get("assert") or not config.get("assertionTemplates"):
+        return test
+    templates = {f"#/assertionTemplates/{name}": each for name, each in config["assertionTemplates"].items()}
+    return test | {"assert": [templates.get(each.get("$ref"), each) for each in test["assert"]]}
 
 
 def _files(name: str, folder: Path | None, table: Table) -> list[Path]:

@@ -159,10 +159,12 @@ def test_an_opened_file_is_read_again_once_it_changes(file):
 def test_adk_results_leave_out_what_was_not_evaluated(file):
     def result(name, score, status):
         found = {"metric_name": "response_match_score", "score": score, "eval_status": status}
-        return {"eval_id": name, "overall_eval_metric_results": [found]}
+        tokens = {"metric_name": "token_usage_v1", "score": 900, "eval_status": 4}
+        return {"eval_id": name, "overall_eval_metric_results": [found, tokens]}
 
-    run = import_run(file("a.evalset_result.json", {"eval_case_results": [result("a", 0.5, 2), result("b", 0, 3)]}))
-    assert values(run) == [0.5, "judge_error"]
+    saved = json.dumps({"eval_case_results": [result("a", 0.5, 2), result("b", 0, 3)]})
+    for text in (saved, json.dumps(saved)):
+        assert values(import_run(file("a.evalset_result.json", text))) == [0.5, "judge_error"]
 
 
 def test_deepeval_directions_come_from_its_own_verdicts(file):

@@ -114,7 +114,9 @@ def test_a_conversational_golden_asks_its_last_user_turn_or_its_scenario(file):
 PROMPTFOO = """\
 prompts: ["Answer {{name}}: {{question}}"]
 defaultTest:
-  assert: [{type: not-icontains, value: sorry}]
+  assert: [$ref: "#/assertionTemplates/firm"]
+assertionTemplates:
+  firm: {type: not-icontains, value: sorry}
 tests:
   - description: hours
     vars: {name: Ann, question: Open?, time: 9.00}
