@@ -95,7 +95,7 @@ class Track:
         """By metric, in the order in which they began."""
         self.latest: dict[str, Line] = {}
         """By metric, the line of the last run that has it."""
-        self._regradings: dict[str, dict[str, list[str]]] = defaultdict(dict)
+        self._regradings: dict[str, dict[Text, list[str]]] = defaultdict(dict)
 
     def add(self, entry: Entry, origin: str, metrics: Sequence[str] | None) -> bool:
         """Add a run whose answers came from `origin`, and say whether it gave any point.
@@ -131,7 +131,7 @@ class Track:
         if (previous := self.latest.get(metric, line)) is not line:
             if entry.regrades:  # trying another judge on stored answers is not adopting it
                 return
-            how = pin_difference(previous.info, line.info) or "imported scores against evalnb's own"
+            how = _regraded(previous.info, line.info)
             self._regradings[entry.id].setdefault(how, []).append(metric)
         self.latest[metric] = line
 
@@ -176,7 +176,7 @@ class Track:
     def _judge_changes(self) -> Iterator[Change]:
         for entry in self.entries:
             for how, metrics in self._regradings.get(entry.id, {}).items():
-                sentence = Text(f"{', '.join(metrics)}: {how}.", f"{'、'.join(metrics)} 的评分方式有变（{how}）。")
+                sentence = Text(f"{', '.join(metrics)}: {how.en}.", f"{'、'.join(metrics)}：{how.zh}。")
                 yield Change(entry.created, entry.id, "judge", sentence)
 
     def _model_changes(self) -> Iterator[Change]:
@@ -188,6 +188,14 @@ class Track:
                     f"The system answered as {new}, no longer {old}.", f"系统的应答模型由 {old} 变为 {new}。"
                 )
                 yield Change(after.created, after.id, "model", sentence)
+
+
+def _regraded(old: MetricInfo, new: MetricInfo) -> Text:
+    before, after = (info.pin and info.pin.judge for info in (old, new))
+    if before and after and before != after:
+        return Text(f"judged by {after}, no longer {before}", f"评判由 {before} 换为 {after}")
+    how = pin_difference(old, new) or "imported scores against evalnb's own"
+    return Text(how, f"评分方式有变（{how}）")
 
 
 def _edited(old: DatasetInfo, new: DatasetInfo) -> Text:

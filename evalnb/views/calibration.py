@@ -135,4 +135,4 @@ def _disagreements(judge: JudgeCheck) -> list[Section]:
     rows = list(map(row, judge.disagreements(MOST_ROWS)))
     table = Table([tr("Case"), tr("Answer"), tr("Label"), judge.name], rows).without_empty_columns()
     note = tr("The widest gap first. Sometimes it is the label that is wrong.")
-    return [Section(tr("Disagreements"), note, table, len(judge.disputed) - len(rows))] if rows else []
+    return [Section(tr("Disagreements"), note, table, len(judge.disputed))] if rows else []

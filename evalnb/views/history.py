@@ -81,15 +81,15 @@ def _metric_row(track: Track, line: Line, distance: Distance | None) -> Row:
         "" if baseline is None else number(baseline, places, metric=metric),
         gap,
         " – ".join(number(end(values), places, metric=metric) for end in (min, max)) if len(values) > 1 else "",
-        _bars(values, line),
+        Cell(_bars(values, line), tone="muted"),
     ]
 
 
 def _bars(values: Sequence[float], line: Line) -> str:
-    """The last values. The bars span at least a fifth of the scale, so that a tremor does not look like a fall."""
+    """The last values. The bars span at least a twentieth of the scale, so that a tremor does not look like a fall."""
     shown = values[-_MOST_BARS:]
     low, high = line.info.scale or (0, max(map(abs, shown)))
-    middle, span = (max(shown) + min(shown)) / 2, max(max(shown) - min(shown), (high - low) / 5) or 1
+    middle, span = (max(shown) + min(shown)) / 2, max(max(shown) - min(shown), (high - low) / 20) or 1
     steps = (round(((value - middle) / span + 0.5) * (len(_BARS) - 1)) for value in shown)
     return "".join(_BARS[step] for step in steps) if len(shown) > 1 else ""
 
@@ -121,7 +121,8 @@ def _cases(history: History, track: Track) -> list[Section]:
 
     def row(key: tuple[str, str]) -> Row:
         values, line = trends[key], track.latest[key[1]]
-        return [key[0], _name(line), str(len(values)), short(values[0]), short(values[-1]), _bars(values, line)]
+        bars = Cell(_bars(values, line), tone="muted")
+        return [key[0], _name(line), str(len(values)), short(values[0]), short(values[-1]), bars]
 
     title = tr("By case") if isinstance(history.cases, list) else tr("The cases that moved most")
     head = [tr("Case"), tr("Metric"), tr("Runs"), tr("First"), tr("Latest"), tr("Trend")]

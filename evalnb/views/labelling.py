@@ -32,7 +32,7 @@ class Labeller(Panel):
         super().__init__()
         self.sitting = sitting
         self.status, self.answer = ipywidgets.HTML(), ipywidgets.HTML()
-        self.keys = ipywidgets.Text(description=tr("Keyboard"), placeholder=tr("Click, press a key"))
+        self.keyboard = ipywidgets.Text(description=tr("Keyboard"), placeholder=tr("Click, press a key"))
         self.note = ipywidgets.Text(description=tr("Note"), placeholder=tr("Optional; saved with the next grade"))
         self.collector = Collector()
         self._actions: dict[str, Callable[[], None]] = {}
@@ -42,11 +42,11 @@ class Labeller(Panel):
         self._offer("?", tr("Cannot tell"), partial(self._grade, None))
         self._offer("b", tr("Back"), partial(sitting.move, -1))
         self._offer("n", tr("Next"), partial(sitting.move, 1))
-        self.on(self.keys, self._typed)
+        self.on(self.keyboard, self._typed)
         self.children = [
             styled(ipywidgets.HTML(f"<style>{asset('widget.css')}</style>"), "ev-unseen"),
             self.status,
-            bar(styled(self.keys, "ev-field"), *self.buttons.values(), styled(self.note, "ev-field", "ev-grow")),
+            bar(styled(self.keyboard, "ev-field"), styled(self.note, "ev-field", "ev-grow"), *self.buttons.values()),
             self.message,
             self.answer,
             self.collector,
@@ -68,7 +68,7 @@ class Labeller(Panel):
         def act() -> None:
             action()
             self._draw()
-            self.keys.focus()
+            self.keyboard.focus()
 
         self._actions[key], self.buttons[key] = act, ipywidgets.Button(description=notes(key, meaning))
         self.on(self.buttons[key], act)
@@ -76,14 +76,14 @@ class Labeller(Panel):
     def _typed(self) -> None:
         """The box is emptied only after the next answer is drawn, so two keys in it were not meant for that answer."""
         try:
-            if action := self._actions.get(unicodedata.normalize("NFKC", self.keys.value).lower()):
+            if action := self._actions.get(unicodedata.normalize("NFKC", self.keyboard.value).lower()):
                 action()
             else:
                 self.say(
                     tr("Nothing was saved for that key. Press one of: {keys}", keys=" ".join(self._actions)), "warn"
                 )
         finally:
-            self.keys.value = ""
+            self.keyboard.value = ""
 
     def _grade(self, value: float | None) -> None:
         if self.sitting.current:

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 Item = TypeVar("Item")
 Row = list[Cell | str]
-MOST_ROWS = 20
+MOST_ROWS = 100
+_FIRST_ROWS = 10
 
 
 class Section(msgspec.Struct, frozen=True):
@@ -22,9 +23,9 @@ class Section(msgspec.Struct, frozen=True):
 
     title: str
     note: str = ""
-    table: Table | None = None
-    left_out: int = 0
-    """Rows that the table lacks."""
+    table: Table = Table((), ())
+    total: int = 0
+    """For a list that may be cut: its whole length, of which the table has the start."""
     charts: Callable[[], Sequence["Chart"]] = tuple
     """Called only for HTML."""
     code: str = ""
@@ -32,9 +33,19 @@ class Section(msgspec.Struct, frozen=True):
     """It belongs to the section before."""
 
     @property
-    def rest(self) -> str:
-        """That the table goes on."""
-        return tr("… and {n:,} more.", n=self.left_out) if self.left_out else ""
+    def first(self) -> Table:
+        """The rows that always show."""
+        return msgspec.structs.replace(self.table, rows=self.table.rows[: _FIRST_ROWS if self.total else None])
+
+    @property
+    def folded(self) -> Table:
+        """The rows that a page shows on request."""
+        return msgspec.structs.replace(self.table, rows=self.table.rows[len(self.first.rows) :])
+
+    def more_than(self, shown: Table) -> str:
+        """That the list goes on past these rows, if it does."""
+        rest = self.total - len(shown.rows)
+        return tr("… and {n:,} more.", n=rest) if rest > 0 else ""
 
 
 class Outline(msgspec.Struct, frozen=True):
@@ -59,4 +70,4 @@ def listing(
 ) -> list[Section]:
     """A section with a row for each of the first items; none without items."""
     table = Table(head, list(map(row, items[:MOST_ROWS])), numeric).without_empty_columns()
-    return [Section(title, note, table, len(items) - len(table.rows), minor=minor)] if items else []
+    return [Section(title, note, table, len(items), minor=minor)] if items else []

@@ -29,8 +29,8 @@ def study_text(study: Study) -> str:
         yield [one_line(line) for line in shown.lead]
         yield [f"! {one_line(said(notice))}" for notice in shown.notices]
         for each in shown.sections:
-            table = table_text(each.table) if each.table and each.table.rows else ""
-            yield [one_line(each.title), one_line(each.note), table, each.rest, each.code]
+            table = table_text(each.first) if each.first.rows else ""
+            yield [one_line(each.title), one_line(each.note), table, each.more_than(each.first), each.code]
 
     return "\n\n".join(filter(None, ("\n".join(filter(None, lines)) for lines in blocks(_outline(study)))))
 
@@ -47,7 +47,7 @@ def study_markdown(study: Study) -> str:
     blocks.append(bullets(map(said, shown.notices)))
     for each in shown.sections:
         blocks += [f"{'####' if each.minor else '###'} {escape(each.title)}", escape(each.note)]
-        blocks += [table_markdown(each.table) if each.table and each.table.rows else "", each.rest]
+        blocks += [table_markdown(each.first) if each.first.rows else "", each.more_than(each.first)]
         blocks.append(indent(each.code, "    "))
     return "\n\n".join(filter(None, blocks)) + "\n"
 

@@ -81,8 +81,8 @@ def test_a_lower_is_better_metric_and_labels_on_another_scale():
 
 def test_a_chinese_sheet_as_excel_saves_it_is_matched_by_question():
     run = judged("run", {"a": 1.0, "b": 1.0, "c": 0.0})
-    rows = "问题,人工标注,标注人,备注\r\nquestion a,正确,模型甲,\r\nquestion b,错误,模型甲,<b>漏了运费\r\nquestion c,,,\r\n"
-    Path("标注.csv").write_bytes(rows.encode("gb18030"))
+    rows = "问题,人工标注,标注人,备注\r\nquestion a,正确,模型甲,\r\nquestion b,错误,模型甲,<b>漏了运费\r\n"
+    Path("标注.csv").write_bytes(f"{rows}question c,,,\r\n".encode("gb18030"))
     done = command("calibrate", "run", "--labels", "标注.csv", "--json", "--html", "c.html", "--markdown", "c.md")
     assert json.loads(done.stdout)["judges"][0]["disagreements"] == [{"case_id": "b", "trial": 0}]
     assert [(each.value, each.by) for each in read_labels(run.folder)] == [(1, "模型甲"), (0, "模型甲")]

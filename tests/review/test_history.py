@@ -38,7 +38,7 @@ def test_changes_of_baseline_judge_dataset_and_model_are_marked():
     history = evalnb.history()
     assert history.changes()[["kind", "what"]].values.tolist() == [
         ["baseline", "one was promoted by hand: release"],
-        ["judge", "quality: judge usual against strict."],
+        ["judge", "quality: judged by strict, no longer usual."],
         ["dataset", "Version 1 to 2; 1 to 2 cases."],
         ["model", "The system answered as m-2, no longer m-1."],
     ]
@@ -100,7 +100,12 @@ def test_folders_are_the_only_truth(project):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"suite": "ful"}, "full"), ({"metrics": "qualty"}, "quality"), ({"last": 0}, "1 or more"), ({"cases": "z"}, "'z'")],
+    [
+        ({"suite": "ful"}, "full"),
+        ({"metrics": "qualty"}, "quality"),
+        ({"last": 0}, "1 or more"),
+        ({"cases": "z"}, "'z'"),
+    ],
 )
 def test_a_mistyped_choice_is_an_error(options, message):
     stored_run("one", {"a": 1.0})

@@ -33,7 +33,10 @@ def findings(review):
 
 
 def test_cases_that_always_pass_always_fail_or_flip():
-    runs_of({"easy": [5, 4, 5], "hard": [1, 2, 3], "flip": [5, 1, 5], "fixed": [1, 5, 5], "noisy": [5, [5, 1], 5]}, scale=(1, 5))
+    runs_of(
+        {"easy": [5, 4, 5], "hard": [1, 2, 3], "flip": [5, 1, 5], "fixed": [1, 5, 5], "noisy": [5, [5, 1], 5]},
+        scale=(1, 5),
+    )
     review = evalnb.review()
     assert list(findings(review).values()) == ["always_passes", "always_fails", "flips", "varies", "flips"]
     assert (review.always_fail[0].weakest_metric, review.always_fail[0].weakest_mean) == ("quality", 2)
