@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -19,6 +20,7 @@ _given: set[str] = set()
 _encode = msgspec.json.Encoder(enc_hook=plain_value).encode
 
 
+@lru_cache(maxsize=1024)
 def is_secret_name(name: str) -> bool:
     """Whether a variable or parameter of this name is taken to hold a credential."""
     return bool(_SECRET_NAME.search(name)) and not _NAMES_A_PLACE.search(name)

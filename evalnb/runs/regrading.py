@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from evalnb.formats.documents import DATA_SUFFIXES
 from evalnb.metrics.catalog import BUILT_IN
 from evalnb.metrics.grader import Grader
 from evalnb.metrics.judge import Judge
@@ -111,7 +112,7 @@ def _names_a_run(source: Any) -> bool:
     if not isinstance(source, str | os.PathLike):
         return isinstance(source, Run)
     path = resolve(os.fspath(source).partition("#")[0] or source)  # FILE#VARIANT
-    looks_like_a_file = path.suffix.lower() in (".json", ".jsonl", ".csv", ".tsv", ".xlsx", ".yaml", ".yml")
+    looks_like_a_file = path.suffix.lower() in DATA_SUFFIXES
     return path.name == RECORD or (path / RECORD).is_file() or not (path.exists() or looks_like_a_file)
 
 

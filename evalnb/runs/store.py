@@ -2,11 +2,13 @@
 
 import os
 import re
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -57,7 +59,8 @@ def create_run(
     if not cases:
         raise EvalnbError("There are no cases. Check the dataset and its filters.")
     masker, created, launch = Masker(), datetime.now(UTC), current_launch()
-    slug = re.sub(r"[\W_]+", "-", masker.text(name).lower()).strip("-")[:40] or "run"
+    spellable = masker.text(name).encode(encoding := sys.getfilesystemencoding(), "ignore").decode(encoding)
+    slug = re.sub(r"[\W_]+", "-", spellable.lower()).strip("-")[:40] or "run"
     folder = experiments_folder() / f"{created:%Y%m%d-%H%M%S}-{slug}-{os.urandom(3).hex()}"
     try:
         folder.mkdir(parents=True)
@@ -160,7 +163,7 @@ class Recorder:
         self._table_score(score)
 
     def add_all(self, answers: Iterable[Answer], scores: Iterable[Score]) -> None:
-        """Store many finished records in few writes."""
+        """Store many finished records in few writes, the answers first."""
         self._journals[names.TRACES].extend(map(self._count_answer, answers))
         measures: list[Score] = []
 
@@ -287,11 +290,16 @@ def store_results(
     Latency and cost are taken from the traces, unless they are among `metrics`.
     """
     fields = {"kind": "imported", "git": None, **fields}
+    untaken = [measure for measure in MEASURES if measure not in metrics]
+    measured: list[Score] = []
+
+    def measuring(answer: Answer) -> Answer:
+        measured.extend(score for score in measures_of(answer, untaken) if score.value is not None)
+        return answer
+
     with ExitStack() as held:
         run = create_run(name, cases, metrics, SystemInfo(name), held, **fields)
-        recorder, answers = Recorder(run), list(answers)
-        untaken = [measure for measure in MEASURES if measure not in metrics]
+        recorder = Recorder(run)
         with recorder.recording():
-            recorder.add_all(answers, scores)
-            recorder.add_all((), (s for each in answers for s in measures_of(each, untaken) if s.value is not None))
+            recorder.add_all(map(measuring, answers), chain(scores, measured))
     return run

@@ -48,7 +48,7 @@ def test_chinese_is_judged_saved_and_printed_under_an_ascii_locale(server, says)
     says({"reason": "北京 ✅", "score": 0})
     program = (
         "import evalnb; text = '\\u5317\\u4eac \\u2705'\n"
-        "evalnb.evaluate(lambda case: text, [evalnb.Case(text, text)], judge='openai:judge',"
+        "evalnb.evaluate(lambda case: text, [evalnb.Case(text, text)], judge='openai:judge', name=text,"
         " metrics=[evalnb.metrics.rubric('tone', text)])"
     )
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "OPENAI_BASE_URL": server.url}
