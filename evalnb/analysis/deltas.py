@@ -10,7 +10,15 @@ import msgspec
 
 from evalnb.analysis.pairing import Pairing, case_groups
 from evalnb.analysis.phrases import counted, number, signed
-from evalnb.analysis.statistics import CONFIDENCE, Estimate, cases_needed, group_totals, paired_estimate, sign_test
+from evalnb.analysis.statistics import (
+    CONFIDENCE,
+    Estimate,
+    cases_needed,
+    group_totals,
+    paired_estimate,
+    room_to_move,
+    sign_test,
+)
 from evalnb.analysis.trials import is_flaky
 from evalnb.records import EvalnbError, MetricInfo, Status
 from evalnb.records.wording import Text
@@ -245,11 +253,17 @@ class PairedScores:
         found = self.overall
         if found.low is None or found.high is None:
             raise EvalnbError(f"Too few cases pair on {found.metric} to tell how much they vary. Run more cases.")
-        return cases_needed(effect, (found.se or 0) * math.sqrt(found.paired), span=self.span, power=power)
+        return cases_needed(effect, (found.se or 0) * math.sqrt(found.paired), room=self._room, power=power)
+
+    @cached_property
+    def _room(self) -> float | None:
+        scores = [*map(self.before.means.__getitem__, self.deltas), *map(self.after.means.__getitem__, self.deltas)]
+        return room_to_move(scores, self.info.scale) if self.info.scale else self.span
 
     def _estimate(self, cases: Sequence[str], confidence: float) -> Estimate:
         deltas = [self.deltas[case] for case in cases]
-        found = paired_estimate(deltas, span=self.span, groups=case_groups(self.keys, cases), confidence=confidence)
+        groups = case_groups(self.keys, cases)
+        found = paired_estimate(deltas, span=self.span, room=self._room, groups=groups, confidence=confidence)
         only_rounding = abs(found.mean) < 1e-12 * max(map(abs, deltas))
         return msgspec.structs.replace(found, mean=0.0) if only_rounding else found
 

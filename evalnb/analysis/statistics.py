@@ -39,18 +39,25 @@ def group_totals(values: Sequence[float], groups: Sequence[Hashable] | None) -> 
     return [math.fsum(each) for each in members.values()], [len(each) for each in members.values()]
 
 
+def room_to_move(scores: Sequence[float], scale: tuple[float, float]) -> float:
+    """How far a typical score lies from the further end of its scale: for pass/fail, the whole scale."""
+    low, high = scale
+    return math.sqrt(mean([max(score - low, high - score) ** 2 for score in scores]))
+
+
 def paired_estimate(
     deltas: Sequence[float],
     *,
     span: float | None,
+    room: float | None = None,
     groups: Sequence[Hashable] | None = None,
     confidence: float = CONFIDENCE,
 ) -> Estimate:
     """The mean of paired differences of scores whose scale is `span` wide.
 
     A small sample often lacks the rare large moves that decide the true mean, and the t interval then misses it.
-    So, as Bonett and Price do for pass/fail, two units are imagined: one that fell across the whole scale and one
-    that rose across it. Without a scale this is the t interval.
+    So, as Bonett and Price do for pass/fail, two units are imagined: one that fell and one that rose, each by `room`,
+    which is at most the whole scale. Without a scale this is the t interval.
     """
     totals, sizes = group_totals(deltas, groups)
     centre, units, tail = mean(deltas), len(totals), (1 - confidence) / 2
@@ -58,7 +65,8 @@ def paired_estimate(
     if span:
         size = len(deltas) / units
         middle = centre * units / (units + 2)
-        reach = normal_quantile(1 - tail) * _spread([*totals, span * size, -span * size], [*sizes, size, size], middle)
+        imagined = (room or span) * size
+        reach = normal_quantile(1 - tail) * _spread([*totals, imagined, -imagined], [*sizes, size, size], middle)
         return Estimate(
             centre, se, max(-span, min(centre, middle - reach)), min(span, max(centre, middle + reach)), units
         )
@@ -113,14 +121,14 @@ def pass_any(passes: int, trials: int, k: int) -> float:
     return 1 - pass_all(trials - passes, trials, k)
 
 
-def cases_needed(effect: float, sd: float, *, span: float | None = None, power: float = 0.8) -> int:
+def cases_needed(effect: float, sd: float, *, room: float | None = None, power: float = 0.8) -> int:
     """How many paired cases give an interval clear of zero, for a true change of `effect` whose cases vary by `sd`."""
     if not effect or not math.isfinite(effect) or not 0.5 <= power < 1:
         raise EvalnbError("Give an effect other than 0, in the metric's own units, and a power from 0.5 to under 1.")
     z, margin = normal_quantile((1 + CONFIDENCE) / 2), normal_quantile(power)
 
     def enough(count: float) -> bool:
-        reach = z * math.sqrt(count * sd**2 + 2 * (span or 0) ** 2 + 2 * effect**2 * count / (count + 2))
+        reach = z * math.sqrt(count * sd**2 + 2 * (room or 0) ** 2 + 2 * effect**2 * count / (count + 2))
         return count * abs(effect) >= reach + margin * sd * math.sqrt(count)
 
     return max(2, math.ceil(first_where(lambda count: count >= 1 and enough(count))))

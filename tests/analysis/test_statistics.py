@@ -10,7 +10,15 @@ from scipy import stats
 from evalnb import EvalnbError
 from evalnb.analysis.distributions import beta_cdf, t_critical, t_tail
 from evalnb.analysis.phrases import number
-from evalnb.analysis.statistics import cases_needed, mean_estimate, paired_estimate, pass_all, pass_any, sign_test
+from evalnb.analysis.statistics import (
+    cases_needed,
+    mean_estimate,
+    paired_estimate,
+    pass_all,
+    pass_any,
+    room_to_move,
+    sign_test,
+)
 
 DELTAS = st.lists(st.integers(-100, 100).map(lambda each: each / 100), min_size=2, max_size=40)
 
@@ -81,8 +89,21 @@ def test_intervals_cover_when_rare_large_moves_decide_the_mean(count):
     assert fmean((found := paired_estimate(each, span=1)).low <= -0.045 <= found.high for each in samples) >= 0.94
 
 
+@pytest.mark.parametrize("lapses", [0.02, 0.05, 0.1, 0.2])
+def test_intervals_cover_lapses_from_the_middle_of_a_scale(lapses):
+    random, covered = Random(lapses), []
+    for _ in range(500):
+        before = [random.uniform(2.5, 4.5) for _ in range(30)]
+        after = [1 if random.random() < lapses else score + random.uniform(-0.5, 0.5) for score in before]
+        deltas = [new - old for old, new in zip(before, after, strict=True)]
+        found = paired_estimate(deltas, span=4, room=room_to_move(before + after, (1, 5)))
+        covered.append(found.low <= -2.5 * lapses <= found.high)
+    assert fmean(covered) >= 0.94
+    assert room_to_move([0, 1, 1], (0, 1)) == 1
+
+
 def test_so_many_cases_as_are_needed_show_the_effect_four_times_in_five():
-    random, count = Random(0), cases_needed(0.1, 0.3, span=1)
+    random, count = Random(0), cases_needed(0.1, 0.3, room=1)
     shown = fmean(paired_estimate([random.gauss(0.1, 0.3) for _ in range(count)], span=1).low > 0 for _ in range(1000))
     assert shown == pytest.approx(0.8, abs=0.04)
     with pytest.raises(EvalnbError, match="other than 0"):
