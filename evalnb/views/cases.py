@@ -42,7 +42,7 @@ class CaseViews:
         if len(candidates) < 2:
             return heads, [("", columns)]
         if len(self.metrics) == 1 and len(candidates) == len(columns) <= _MOST_RUNS_ABREAST:
-            return [Cell(name, *self.metrics.values()) for name, _ in candidates], [("", columns)]
+            return [Cell(name, metric_label(columns[0].info)) for name, _ in candidates], [("", columns)]
         placed = {(column.run.id, column.info.name): column for column in columns}
         lines = [(name, [placed.get((run.id, metric)) for metric in self.metrics]) for name, run in candidates]
         return heads, [*lines]

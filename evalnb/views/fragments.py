@@ -78,7 +78,9 @@ run_html = comparison_html = verdict_html = result_html
 def tally(listing: Listing) -> str:
     """How many cases are in each state."""
     counts = Counter(row.state for row in listing.rows)
-    labels = state_labels() | ({"worse": tr("worse in at least one score")} if len(listing.columns) > 1 else {})
+    labels = state_labels()
+    if len(listing.columns) > 1:
+        labels["worse"] = tr("worse in at least one score")
     return notes(*(tr("{n:,} {state}", n=counts[state], state=labels[state]) for state in labels if counts[state]))
 
 

@@ -225,7 +225,7 @@ def runs_table(runs: Sequence[Run]) -> Table:
     metrics = list(dict.fromkeys(metric for run in runs for metric in run.metrics))
     roles = _baseline_roles(each for store in {run.folder.parent for run in runs} for each in promotions(store=store))
     head = [tr("Run"), tr("Suite"), tr("Status"), *metrics, tr("Note")]
-    rows = [
+    rows: list[list[Cell | str]] = [
         [
             Cell(run.name, run.id),
             run.suite,
@@ -249,7 +249,7 @@ def promotions_table(history: Sequence[Promotion]) -> Table:
     """A row a promotion, newest first, from a list that is oldest first."""
     in_force = {each.suite: each for each in history}
     ways = {"manual": tr("by hand"), "automatic": tr("automatically"), "rollback": tr("by rollback")}
-    rows = [
+    rows: list[list[Cell | str]] = [
         [
             each.suite,
             Cell(each.name, each.run),

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 
+from evalnb.analysis.comparison import Comparison
 from evalnb.analysis.evidence_listing import Listing
 from evalnb.runs.baselines import Promotion
 from evalnb.runs.run import Run
