@@ -1,6 +1,7 @@
 """What one run says beyond its means: intervals, pass@k and pass^k, and the cases that flip."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -19,7 +20,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class _Mean(msgspec.Struct, frozen=True):
+class MeanEstimate(msgspec.Struct, frozen=True):
+    """One metric of one run. `low` and `high` are the 95% interval on other cases like these."""
+
     metric: str
     category: str | None
     mean: float | None
@@ -57,20 +60,23 @@ def estimates(run: RunLike, *, by_category: bool = False) -> "pd.DataFrame":
     members = defaultdict(list)
     for case, key in found.keys.items():
         members[key.category if by_category else None].append(case)
-    rows = [_mean(found, metric, category, cases) for metric in found.metrics for category, cases in members.items()]
-    frame = records_frame(_Mean, rows)
+    rows = [mean_of(found, metric, category, cases) for metric in found.metrics for category, cases in members.items()]
+    frame = records_frame(MeanEstimate, rows)
     return (
         frame.set_index(["metric", "category"]) if by_category else frame.set_index("metric").drop(columns="category")
     )
 
 
-def _mean(run: Run, metric: str, category: str | None, cases: list[str]) -> _Mean:
-    table = run.table(metric)
+def mean_of(run: Run, metric: str, category: str | None = None, cases: Collection[str] = ()) -> MeanEstimate:
+    """Over all cases, or over the `cases` of one category."""
+    table, cases = run.table(metric), cases or run.keys
     if not (scored := [case for case in cases if case in table.means]):
-        return _Mean(metric, category, None, None, None, None, 0, len(cases), 0)
+        return MeanEstimate(metric, category, None, None, None, None, 0, len(cases), 0)
     values = [table.means[case] for case in scored]
     found = mean_estimate(values, scale=table.info.scale, groups=case_groups(run.keys, scored))
-    return _Mean(metric, category, found.mean, found.se, found.low, found.high, len(scored), len(cases), found.units)
+    return MeanEstimate(
+        metric, category, found.mean, found.se, found.low, found.high, len(scored), len(cases), found.units
+    )
 
 
 def pass_rates(run: RunLike, metric: str | None = None, *, passing: float | None = None) -> "pd.DataFrame":
