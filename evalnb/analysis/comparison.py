@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
-from weakref import WeakValueDictionary
+from weakref import WeakSet, WeakValueDictionary
 
 import msgspec
 
@@ -46,6 +46,7 @@ class Comparison:
         self.pairing = pair_cases(baseline, candidate)
         """Case ids: `paired`, `new`, `edited`, `missing`, and `retired` with reasons."""
         self._scores: dict[str, PairedScores] = {}
+        _OPEN.add(self)
 
     @property
     def pairs(self) -> list["Comparison"]:
@@ -196,6 +197,12 @@ class Comparison:
 
         return explore(self)
 
+    def _forget(self) -> None:
+        self._scores = {}
+        for name, member in vars(Comparison).items():
+            if isinstance(member, cached_property):
+                vars(self).pop(name, None)
+
     def __repr__(self) -> str:
         lines = (f"{pair.candidate.name} against {self.baseline.name}: {pair.conclusion}" for pair in self.pairs)
         return f"<Comparison of {' '.join(lines)}>"
@@ -221,6 +228,14 @@ def records_frame(kind: type[msgspec.Struct], rows: Sequence[msgspec.Struct]) ->
 
 
 _IN_USE: WeakValueDictionary[tuple[Any, ...], Comparison] = WeakValueDictionary()
+_OPEN: WeakSet[Comparison] = WeakSet()
+
+
+def refresh_comparisons(run: Run) -> None:
+    """After a run has gained trials, have the comparisons that someone still holds compute their parts anew."""
+    for comparison in list(_OPEN):
+        if any(each is run for each in comparison.runs):
+            comparison._forget()
 
 
 def compare(baseline: RunLike, candidate: RunLike, *more: RunLike) -> Comparison:

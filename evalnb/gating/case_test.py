@@ -28,7 +28,10 @@ class CaseTest:
     def assess(self, name: str, *, crossed: bool) -> State:
         """What the trials say of one case."""
         case = self.cases[name]
-        if not self.plan.is_last(case.attempts):
+        is_settled = len(case.after) > 1 and self.plan.has_warned_enough(
+            self.drops[name] - self.limit, self.own[name], 1 / len(case.after)
+        )
+        if not (self.plan.is_last(case.attempts) or is_settled):
             return "open" if crossed or self._is_doubtful(case, self.drops[name]) else "held"
         if not crossed:
             return "held"
@@ -57,7 +60,7 @@ class CaseTest:
         return self.plan.visible_drop(self._outlook(before, 1 if self.plan.max_trials else after), of_case=True)
 
     def _is_doubtful(self, case: CaseTrials, drop: float) -> bool:
-        if not (self.plan.searches and self.expected.variance):
+        if not (self.plan.blocks and self.expected.variance):
             return False
         if (trials := (len(case.before), len(case.after))) not in self._harmless:
             self._harmless[trials] = min(self.limit, self.plan.harmless(self._outlook(*trials), 1, of_case=True))

@@ -29,7 +29,7 @@ def check_all(
     def checked(among: Sequence[Rule], chance: float) -> Iterator[Check]:
         applying = sum(rule.metric in run.metrics or rule.metric in MEASURES for rule in among)
         for rule in among:
-            plan = Plan(chance / max(applying, 1), max_trials, searches=rule.mode == "block")
+            plan = Plan(chance / max(applying, 1), max_trials, blocks=rule.mode == "block")
             found = check(rule, run, comparison, plan)
             is_unsettled = found.state == "open" or found.wanted
             yield check(rule, run, comparison, replace(plan, max_trials=None)) if settle and is_unsettled else found

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from evalnb.analysis import verdicts
-from evalnb.analysis.comparison import Comparison, as_run, compare
+from evalnb.analysis.comparison import Comparison, as_run, compare, refresh_comparisons
 from evalnb.analysis.pairing import shared_metrics
 from evalnb.gating.confirmation import confirm
 from evalnb.gating.deciding import decide
@@ -55,7 +55,10 @@ def gate(
     if candidate.source and not frozen and not (base and base.folder == candidate.folder):
         if base:
             shared_metrics(base, candidate)  # refuse unlike scores before paying for more
+        summary = candidate.record.summary
         confirm(candidate.source, bound, candidate, base, confirmation or load_config().confirmation)
+        if candidate.record.summary != summary:
+            refresh_comparisons(candidate)
     comparison = compare(base, candidate) if base else None
     record = decide(bound, candidate, comparison, cautions)
     if base and base.folder.parent != candidate.folder.parent:

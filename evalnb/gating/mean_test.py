@@ -45,7 +45,7 @@ class MeanTest:
         return Finding(self._past_the_limit() if crossed else self._within_the_limit(harmless), visible, risk)
 
     def _within_the_limit(self, harmless: float) -> State:
-        if not self.plan.searches or not self.noise.variance or self.drop <= harmless:
+        if not self.plan.blocks or not self.noise.variance or self.drop <= harmless:
             return "held"
         if not self.plan.is_last(self.look):
             return "open"
@@ -54,7 +54,8 @@ class MeanTest:
     def _past_the_limit(self) -> State:
         if self.is_repeated and self._is_overwhelming() and self._recurs():
             return "clear"
-        if not self.plan.is_last(self.look):
+        is_settled = self.is_repeated and self.plan.has_warned_enough(self.drop - self.limit, self.noise)
+        if not (self.plan.is_last(self.look) or (is_settled and self._recurs())):
             return "open"
         if self._is_spoilt():
             return "errors"

@@ -11,6 +11,7 @@ from typing import Literal
 import msgspec
 
 from evalnb.analysis.distributions import normal_quantile
+from evalnb.gating.noise import Noise
 
 FALSE_BLOCKS = 0.01
 """The chance that a gate blocks an unchanged system, over all its rules, cases and looks."""
@@ -50,8 +51,8 @@ class Plan:
     """Its share of `FALSE_BLOCKS`."""
     max_trials: int | None
     """None where no more can be drawn: the stored trials are the last look, and a single one is taken literally."""
-    searches: bool = True
-    """Whether to draw for a limit that is not crossed, but that a lucky trial may have kept from being so."""
+    blocks: bool = True
+    """A rule that only warns draws just for a limit that is crossed, and just while that may well be luck."""
 
     @cached_property
     def looks(self) -> list[int]:
@@ -78,6 +79,10 @@ class Plan:
     def early_chance(self) -> float:
         """And at each look before it."""
         return self.chance * EARLY_SHARE / max(len(self.looks) - 1, 1)
+
+    def has_warned_enough(self, excess: float, noise: Noise, weight: float = 1.0) -> bool:
+        """Whether a rule that only warns is so far past its limit that more trials would hardly bring it back."""
+        return not self.blocks and excess > noise.reach(FUTILE, weight)
 
     def harmless(self, outlook: "Outlook", trials: int, *, of_case: bool = False) -> float:
         """The drop up to which drawing may stop: twice the limit is excluded, or a block is no longer plausible."""

@@ -79,6 +79,23 @@ def test_a_threshold_is_confirmed_without_a_baseline():
     assert [evalnb.gate(each, rules=rules).status for each in (run.folder, run)] == ["block", "pass"]
 
 
+@pytest.mark.parametrize("limit", [{"threshold": 4}, {"max_delta": -1}, {"max_case_delta": -1}])
+def test_a_warning_is_confirmed_cheaply(limit):
+    rules = [{"metric": "grade", "mode": "warn", **limit}]
+    verdict, system = gated(named([5] * 4), named([3.9] * 4), rules)
+    assert (verdict.status, verdict.green, system.calls.total()) == ("warn", True, 8)
+    assert gated(named([5] * 4), named([[1, 5]] * 4), rules)[0].status == "pass"
+
+
+def test_a_comparison_made_before_the_gate_shows_the_fresh_trials_after():
+    baseline, run = live_run(named([5] * 4), trials=5), live_run(named([[1, 5], 5, 5, 5]))
+    comparison = evalnb.compare(baseline, run)
+    assert (comparison.cases[0].delta, comparison.verdict) == (-4, None)
+    verdict = evalnb.gate(run, baseline=baseline, rules=RULES)
+    assert (comparison.cases, comparison.metrics) == (verdict.comparison.cases, verdict.comparison.metrics)
+    assert (comparison.cases[0].delta > -4, comparison.verdict.status) == (True, "pass")
+
+
 def test_fresh_trials_are_marked_and_the_baseline_is_untouched():
     baseline, run = live_run(named([5] * 4), trials=5), live_run(named([3] * 4))
     files = {path: path.read_bytes() for path in baseline.folder.iterdir()}
