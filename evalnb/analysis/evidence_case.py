@@ -10,7 +10,7 @@ from evalnb.analysis.diagnosis_signs import missing_from, unsupported_claims, ve
 from evalnb.analysis.evidence_diff import Diff, Piece, Span, pieces, word_diff
 from evalnb.analysis.evidence_listing import Listing
 from evalnb.analysis.evidence_reader import Material
-from evalnb.metrics.tools import Step, align
+from evalnb.metrics.tools import Step, align, describe_call
 from evalnb.records import MEASURES, Answer, Case, Score, Trace
 from evalnb.runs.run import Run
 
@@ -40,14 +40,24 @@ class Mark(msgspec.Struct, frozen=True, gc=False):
     raw: str
 
 
+class Call(msgspec.Struct, frozen=True, gc=False):
+    """A tool call beside the one that it is held against. Where they differ, both are marked."""
+
+    status: str
+    """`match`, `wrong`, `missing` or `extra`."""
+    text: list[Piece]
+    expected: list[Piece]
+    result: str | None
+
+
 class Trial(msgspec.Struct, frozen=True, gc=False):
-    """One answer. `steps` hold its tool calls against the expected ones or, without any, the baseline's."""
+    """One answer. Its `calls` stand against the expected ones or, without any, the baseline's."""
 
     answer: Answer
     repeats: list[Answer]
     """The other trials that gave the very same answer and got the very same scores and reasons."""
     pieces: list[Piece]
-    steps: list[Step]
+    calls: list[Call]
     passages: list[Passage]
     marks: list[Mark]
 
@@ -134,7 +144,7 @@ def _trial(run: Run, material: Material, alike: list[Answer], changed: list[Span
         answer,
         repeats,
         pieces(trace.output, changed, unsupported),
-        _steps(run, material.case, trace, base),
+        list(map(_call, _steps(run, material.case, trace, base))),
         _passages(trace, scores, base),
         [Mark(score, list(_failed(score)), str((score.details or {}).get("raw") or "")) for score in scores],
     )
@@ -146,6 +156,15 @@ def _steps(run: Run, case: Case | None, trace: Trace, base: Trace | None) -> lis
     if base:
         return align(base.tool_calls, trace.tool_calls)
     return [Step("match", None, call) for call in trace.tool_calls]
+
+
+def _call(step: Step) -> Call:
+    made, expected = (describe_call(call) if call else "" for call in (step.actual, step.expected))
+    result = step.actual.result if step.actual else None
+    if step.status != "wrong":
+        return Call(step.status, [Piece(made or expected)], [], result)
+    diff = word_diff(expected, made) or Diff([], [])
+    return Call(step.status, pieces(made, diff.added), pieces(expected, diff.removed), result)
 
 
 def _alignment_options(run: Run) -> dict[str, Any]:

@@ -10,7 +10,6 @@ from evalnb.analysis.evidence_diff import Piece
 from evalnb.analysis.evidence_line import evidence_line
 from evalnb.analysis.evidence_listing import Column, Listing, Row
 from evalnb.analysis.evidence_reader import Material
-from evalnb.metrics.tools import describe_call
 from evalnb.records import Score, Trace
 from evalnb.records.trace import as_text
 from evalnb.views.case_lines import entry_cell, value_text
@@ -31,7 +30,7 @@ class CaseViews:
         self.names = run_names(listing.runs)
         self.metrics = {column.info.name: metric_label(column.info) for column in listing.columns}
         self.heads, self._lines = self._layout()
-        helpers = {"views": self, "longest": longest, "describe_call": describe_call, "as_text": as_text}
+        helpers = {"views": self, "longest": longest, "as_text": as_text}
         self._macros: Any = environment().get_template("cases.html").make_module(helpers)
 
     def _layout(self) -> tuple[list[Cell], list[tuple[str, Sequence[Column | None]]]]:

@@ -1,21 +1,21 @@
-"""The table of each metric by category."""
+"""The table of categories by metrics."""
 
 from collections import Counter
 
 from evalnb.analysis.comparison import Comparison
-from evalnb.analysis.evidence_listing import graded_metrics
+from evalnb.analysis.deltas import CategoryDelta
+from evalnb.analysis.evidence_listing import graded_metrics, leading_metric
 from evalnb.runs.run import Run
-from evalnb.views.language import tr
-from evalnb.views.numbers import decimals, interval, number
+from evalnb.views.language import cases_count, tr
+from evalnb.views.numbers import NONE, both, decimals, number
 from evalnb.views.summaries import change_cell, metric_label, run_names
-from evalnb.views.tables import Cell, Table
+from evalnb.views.tables import Cell, Table, one_line
 
-MOST_CATEGORIES = 60
-"""A metric's worst. More than that are labels of single cases, which the list of cases shows better."""
+_MOST_ROWS = 30
 
 
 def categories_table(subject: Run | Comparison) -> Table:
-    """By metric, the worst category first. It has no rows where there is only one category."""
+    """A row a category, the worst on the leading metric first. It has no rows where there is only one category."""
     run = subject if isinstance(subject, Run) else subject.candidate
     if len({key.category for key in run.keys.values()} - {None}) < 2:
         return Table([], [])
@@ -23,33 +23,45 @@ def categories_table(subject: Run | Comparison) -> Table:
 
 
 def _of_run(run: Run) -> Table:
-    rows = []
-    for metric in graded_metrics(run.metrics):
-        table = run.table(metric)
+    columns = {}
+    for table in map(run.table, graded_metrics(run.metrics)):
         means, counts = table.category_means(run.keys), Counter(run.keys[case].category for case in table.means)
-        worst = sorted(means, key=means.__getitem__, reverse=not table.info.higher_is_better)[:MOST_CATEGORIES]
+        worst = sorted(means, key=means.__getitem__, reverse=not table.info.higher_is_better)
         places = decimals(*means.values())
-        rows += [[metric_label(table.info), name, number(means[name], places), f"{counts[name]:,}"] for name in worst]
-    return Table([tr("Metric"), tr("Category"), tr("Mean"), tr("Cases scored")], rows, numeric=(2, 3))
+        columns[metric_label(table.info)] = {
+            (name, ""): Cell(number(means[name], places), cases_count(counts[name])) for name in worst
+        }
+    return _table(columns)
 
 
 def _of_comparison(comparison: Comparison) -> Table:
     names = run_names(comparison.runs)[1:] if len(comparison.pairs) > 1 else [""]
+    lead = leading_metric(comparison)
+    columns: dict[str, dict[tuple[str, str], Cell]] = {}
+    for name, pair in zip(names, comparison.pairs, strict=True):
+        for metric in sorted(graded_metrics(pair.infos), key=lambda metric: metric != lead):
+            found = pair.scores(metric).categories
+            places = decimals(pair.metrics[metric].baseline, max((abs(each.delta) for each in found), default=0))
+            cells = columns.setdefault(metric_label(pair.infos[metric]), {})
+            cells |= {(each.category, name): _change(each, places) for each in found}
+    return _table(columns)
+
+
+def _change(found: CategoryDelta, places: int) -> Cell:
+    """Coloured only where the interval excludes zero, as some category always moves by chance."""
+    change = change_cell(number(found.delta, places, signed=True), found.direction)
+    means = " → ".join(both(found.baseline, found.candidate)) if found.delta else number(found.candidate, 2)
+    text = f"{change.text} *" if found.general else change.text
+    return Cell(text, f"{means} · {cases_count(found.paired)}", change.tone if found.general else "")
+
+
+def _table(columns: dict[str, dict[tuple[str, str], Cell]]) -> Table:
+    keys = list(dict.fromkeys(key for cells in columns.values() for key in cells))
     rows: list[list[Cell | str]] = [
-        [
-            metric_label(pair.infos[metric]),
-            name,
-            found.category,
-            number(found.baseline, places),
-            number(found.candidate, places),
-            change_cell(number(found.delta, places, signed=True), found.direction),
-            interval(found.low, found.high, places),
-            f"{found.paired:,}",
-        ]
-        for name, pair in zip(names, comparison.pairs, strict=True)
-        for metric in graded_metrics(pair.infos)
-        for found in pair.scores(metric).categories[:MOST_CATEGORIES]
-        for places in [decimals(found.baseline, found.candidate, found.delta)]
+        [one_line(key[0], 80), key[1], *(cells.get(key, NONE) for cells in columns.values())]
+        for key in keys[:_MOST_ROWS]
     ]
-    head = [tr("Metric"), tr("Run"), tr("Category"), tr("Baseline"), tr("Candidate"), tr("Change")]
-    return Table([*head, tr("95% interval"), tr("Cases paired")], rows, numeric=range(3, 8)).without_empty_columns()
+    if rest := len(keys) - len(rows):
+        rows.append([tr("… and {n:,} more.", n=rest), *[""] * (len(columns) + 1)])
+    head = [tr("Category"), tr("Run"), *columns]
+    return Table(head, rows, numeric=range(2, len(head))).without_empty_columns()

@@ -35,6 +35,7 @@ def overview_markup(view: Overview, listing: Listing, *, answers: bool = True) -
         answers=answers,
         charts=charts(listing),
         categories=categories_table(listing.comparison or listing.runs[0]),
+        compared=listing.comparison is not None,
         named=lambda title, part: f"{title}: {part.name}" if part.name else title,
         prompt_diff=prompt_diff,
     )

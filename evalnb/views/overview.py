@@ -19,6 +19,7 @@ from evalnb.gating.verdict import Verdict
 from evalnb.project.secrets import mask
 from evalnb.records.trace import as_text
 from evalnb.records.wording import Text, joined
+from evalnb.runs.baselines import is_promoted
 from evalnb.runs.run import Run
 from evalnb.views import summaries
 from evalnb.views.language import cases_count, said, tr
@@ -48,6 +49,12 @@ class Part(msgspec.Struct, frozen=True, kw_only=True):
         """The gate's rules that applied."""
         table = summaries.rules_table(self.verdict) if self.verdict else None
         return table if table and table.rows else None
+
+    @property
+    def rules_say_more(self) -> bool:
+        """Whether the rules hold a failure or a team's reason that the headline does not."""
+        failures = self.verdict.failures if self.verdict and not self.verdict.needs_baseline else []
+        return len(failures) > 1 or any(each.rule.reason for each in failures)
 
     @property
     def skipped(self) -> str:
@@ -87,7 +94,7 @@ def overview(shown: Shown) -> Overview:
 
 
 def _of_run(run: Run, verdict: VerdictRecord | None) -> Overview:
-    verdict = verdict or stored_verdict(run)
+    verdict = verdict or _standing_verdict(run)
     parts = [Part(status=verdict.status, headline=said(verdict.sentence), verdict=verdict)] if verdict else []
     notices = [*map(said, run_notices(run)), *map(said, _warnings(verdict))]
     return Overview(
@@ -99,6 +106,12 @@ def _of_run(run: Run, verdict: VerdictRecord | None) -> Overview:
         summaries.run_facts([run]),
         _remarks(run, parts),
     )
+
+
+def _standing_verdict(run: Run) -> VerdictRecord | None:
+    """The stored verdict, unless all it asks for is a promotion that has since been made."""
+    verdict = stored_verdict(run)
+    return None if verdict and verdict.needs_baseline and is_promoted(run) else verdict
 
 
 def _of_comparison(comparison: Comparison, given: VerdictRecord | None) -> Overview:

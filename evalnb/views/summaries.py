@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from evalnb.analysis.comparison import Comparison
 from evalnb.analysis.deltas import Direction, MeasureDelta, MetricDelta
+from evalnb.analysis.estimates import MeanEstimate, mean_of
 from evalnb.analysis.verdicts import RuleResult, VerdictRecord
 from evalnb.records import MEASURES, MetricInfo
 from evalnb.runs.baselines import Promotion, promotions
@@ -12,7 +13,7 @@ from evalnb.runs.run import Run
 from evalnb.views import numbers
 from evalnb.views.language import said, tr
 from evalnb.views.numbers import NONE, number, short
-from evalnb.views.tables import Cell, Table, Tone
+from evalnb.views.tables import Cell, Table, Tone, one_line
 
 MARKS = {"worse": "▼", "better": "▲"}
 """Worse and better, whichever way the number went."""
@@ -61,14 +62,15 @@ def _gaps(found: MetricSummary) -> str:
 
 def run_metrics(run: Run) -> Table:
     """A row a metric, and one each for cost and latency where they are known."""
-    rows = [_run_row(info, run.summary_of(info.name)) for info in run.metrics.values() if info.name not in MEASURES]
-    rows += [_run_row(info, found) for name, info in MEASURES.items() if (found := run.summary_of(name)).scored]
-    head = [tr("Metric"), tr("Mean"), tr("SD"), tr("Standard error"), tr("Cases scored"), tr("Worst case")]
+    rows = [_run_row(run, info) for info in run.metrics.values() if info.name not in MEASURES]
+    rows += [_run_row(run, info) for name, info in MEASURES.items() if run.summary_of(name).scored]
+    head = [tr("Metric"), tr("Mean"), tr("SD"), tr("95% interval"), tr("Cases scored"), tr("Worst case")]
     return Table(head, rows, numeric=(1, 2, 3))
 
 
-def _run_row(info: MetricInfo, found: MetricSummary) -> list[Cell | str]:
-    name, places = info.name, numbers.decimals(found.mean, found.sd, found.se)
+def _run_row(run: Run, info: MetricInfo) -> list[Cell | str]:
+    name, found = info.name, run.summary_of(info.name)
+    places = numbers.decimals(found.mean, found.sd, found.se)
     low, high = found.lowest_possible, found.highest_possible
     note = tr("could be {low}–{high}", low=number(low, places), high=number(high, places)) if low != high else ""
     if name == "latency":
@@ -79,10 +81,15 @@ def _run_row(info: MetricInfo, found: MetricSummary) -> list[Cell | str]:
         _metric_cell(info),
         Cell(number(found.mean, places, metric=name), note),
         number(found.sd, places, metric=name),
-        number(found.se, places, metric=name),
+        "" if name in MEASURES else _mean_interval(mean_of(run, name), places),
         Cell(_of(found.scored, found.total), _gaps(found), "" if whole else "warn"),
-        NONE if found.worst_case is None else Cell(found.worst_case, worst),
+        NONE if found.worst_case is None or found.sd == 0 else Cell(one_line(found.worst_case, 120), worst),
     ]
+
+
+def _mean_interval(found: MeanEstimate, places: int) -> Cell:
+    ends = NONE if found.low is None else f"[{number(found.low, places)}, {number(found.high, places)}]"
+    return Cell(ends, f"se {number(found.se, places)}" if found.se else "")
 
 
 def run_names(runs: Sequence[Run]) -> list[str]:
@@ -141,7 +148,9 @@ def _delta_cells(pair: Comparison, found: MetricDelta) -> list[Cell | str]:
         Cell(_of(found.paired, found.paired + found.unpaired), moves, "warn" if found.lost else ""),
         NONE
         if worst is None
-        else Cell(worst, " → ".join(numbers.both(scores.before.means[worst], scores.after.means[worst]))),
+        else Cell(
+            one_line(worst, 120), " → ".join(numbers.both(scores.before.means[worst], scores.after.means[worst]))
+        ),
     ]
 
 

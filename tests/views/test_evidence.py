@@ -59,6 +59,12 @@ def test_tool_calls_stand_against_the_expected_ones():
     assert '≠ differs order({"id":2}) expected order({"id":1}) → not found ✗ missing refund + extra search' in text
 
 
+def test_the_argument_that_differs_is_marked():
+    want, made = (ToolCall("book", {"flight": flight, "cabin": "economy"}) for flight in ("HAT172", "HAT132"))
+    case = shown(Trace("x", tool_calls=[want]), Trace("x", tool_calls=[made]))
+    assert (marked("del", case), marked("ins", case)) == (["HAT172"], ["HAT132"])
+
+
 def test_tool_calls_are_marked_by_the_options_that_graded_them():
     case = Case("c", "q", expected_tools=[ToolCall("order", {"id": 1})])
     metric = evalnb.metrics.tool_correctness(arguments=False)

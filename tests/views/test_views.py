@@ -98,6 +98,18 @@ def test_a_verdict_without_a_baseline_shows_its_run():
     assert lacking(verdict, "Blocked:", "0.25", "1 of 1") == []
 
 
+def test_a_promoted_run_no_longer_asks_for_a_baseline():
+    run = stored_run("a", {"x": 1.0})
+    evalnb.gate(run, rules=[{"metric": "quality", "max_delta": -0.1}])
+    assert "Undecided" in terminal.run_text(run)
+    evalnb.promote(run)
+    assert "Undecided" not in terminal.run_text(run)
+
+
+def test_ten_passes_of_ten_show_an_interval_that_is_not_a_point():
+    assert lacking(stored_run("a", {f"c{n}": 1.0 for n in range(10)}), "[0.72, 1.00]") == []
+
+
 def test_lexical_scores_say_so_wherever_they_show():
     runs = [
         graded_run(name, [Case("c", "q")], {"c": Trace("a")}, [Score("c", 0, "recall", v, "scored")], judge="offline")
@@ -194,6 +206,16 @@ def test_a_fragment_uses_nothing_that_an_untrusted_notebook_drops(weather):
         fragment = shown._repr_html_()
         assert "border-collapse:collapse" in fragment
         assert not re.search(r"<(script|style|svg)| id=|var\(|currentColor|sticky|overflow-wrap", fragment)
+
+
+def test_categories_show_worst_first_with_their_counts_and_are_bounded():
+    cases = [Case(f"c{n}", "q", category=f"kind{n // 2}") for n in range(200)]
+    base = stored_run("a", {case.id: 1.0 for case in cases}, cases=cases)
+    new = stored_run("b", {case.id: 0.5 if case.category == "kind70" else 1.0 for case in cases}, cases=cases)
+    text = visible_text(evalnb.compare(base, new)._repr_html_())
+    assert "Category quality kind70 ▼ -0.50 1 → 0.5 · 2 cases" in text
+    assert "… and 70 more." in text
+    assert "Category quality kind70 0.50 2 cases" in visible_text(new._repr_html_())
 
 
 def test_charts_hold_chinese_as_text_and_leave_the_users_style_alone():
