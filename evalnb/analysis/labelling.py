@@ -43,6 +43,12 @@ class Sitting:
         return [low, high]
 
     @property
+    def criterion(self) -> str:
+        """What the judge was asked, where the metric is a rubric."""
+        spec = self.run.metrics[self.metric].spec
+        return str(spec.get("criterion", "")) if isinstance(spec, dict) else ""
+
+    @property
     def done(self) -> int:
         """How many answers of the sample have a label."""
         return sum(answer in self.given for answer in self.sample)

@@ -9,7 +9,7 @@ import ipywidgets
 from markupsafe import Markup
 
 from evalnb.analysis.labelling import Sitting
-from evalnb.records import ToolCall
+from evalnb.records import Case, ToolCall
 from evalnb.records.trace import as_text
 from evalnb.runs.labels import labelled_metric
 from evalnb.runs.lookup import RunLike, load_run
@@ -35,18 +35,20 @@ class Labeller(Panel):
         self.keyboard = ipywidgets.Text(description=tr("Keyboard"), placeholder=tr("Click, press a key"))
         self.note = ipywidgets.Text(description=tr("Note"), placeholder=tr("Optional; saved with the next grade"))
         self.collector = Collector()
+        self._failed: list[Case] | None = None
         self._actions: dict[str, Callable[[], None]] = {}
         self.buttons: dict[str, ipywidgets.Button] = {}
         for key, value in self._grades().items():
             self._offer(key, self._meaning(value), partial(self._grade, value))
         self._offer("?", tr("Cannot tell"), partial(self._grade, None))
         self._offer("b", tr("Back"), partial(sitting.move, -1))
-        self._offer("n", tr("Next"), partial(sitting.move, 1))
+        self._offer("n", tr("Forward"), partial(sitting.move, 1))
         self.on(self.keyboard, self._typed)
         self.children = [
-            styled(ipywidgets.HTML(f"<style>{asset('widget.css')}</style>"), "ev-unseen"),
+            styled(ipywidgets.HTML(f"<style>{asset('widget.css')}{asset('labelling.css')}</style>"), "ev-unseen"),
             self.status,
-            bar(styled(self.keyboard, "ev-field"), styled(self.note, "ev-field", "ev-grow"), *self.buttons.values()),
+            bar(styled(self.keyboard, "ev-field", "ev-keys"), styled(self.note, "ev-field", "ev-grow")),
+            bar(*self.buttons.values()),
             self.message,
             self.answer,
             self.collector,
@@ -104,9 +106,13 @@ class Labeller(Panel):
         if current:
             case, trace, _ = current
             turns = [f"{turn.get('role')}: {as_text(turn.get('content') or '')}" for turn in case.history]
-            self.answer.value = fragment(render("labelling.html", case=case, trace=trace, turns=turns, called=_called))
+            shown = {"case": case, "trace": trace, "turns": turns, "criterion": sitting.criterion}
+            self.answer.value = fragment(render("labelling.html", called=_called, **shown))
         set_visible(self.answer, current)
-        self.collector.offer_cases(sitting.failed_cases())
+        if (failed := sitting.failed_cases()) != self._failed:
+            self.collector.offer_cases(())  # so that it chooses the newest, and not the one chosen before
+            self.collector.offer_cases(failed)
+            self._failed = failed
 
     def _progress(self) -> str:
         sitting = self.sitting

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 from playwright.sync_api import expect
 from support.browser import PATIENCE, chromium, jupyterlab
 from support.notebooks import displayed, write_notebook
@@ -65,6 +66,20 @@ def test_the_widgets_labels_are_a_random_sample_and_undecided_ones_widen_the_int
     assert unsure.low < sure.low < 3 < sure.high < unsure.high
 
 
+def test_the_case_failed_last_is_the_one_on_offer():
+    widget = evalnb.label(judged("run", SCORES, scale=(1, 5)))
+    press(widget, "1", "2", "5")
+    first, second = (case for case, _ in widget.sitting.sample[:2])
+    assert [case for _, case in widget.collector.case.options] == [second, first]
+    assert widget.collector.case.value == second
+
+
+def test_the_labeller_reads_the_rubric_that_the_judge_was_given():
+    run = judged("run", SCORES, scale=(1, 5))
+    run.update(metrics={"quality": replace(run.metrics["quality"], spec=evalnb.metrics.rubric("q", "Is polite.").spec)})
+    assert "Is polite." in evalnb.label(run).answer.value
+
+
 def test_a_run_without_scored_answers_is_refused():
     with pytest.raises(EvalnbError, match="nothing to label"):
         evalnb.label(stored_run("run", {"a": "system_error"}))
@@ -98,6 +113,7 @@ def test_labelling_by_keyboard_in_jupyterlab(project):
             page.keyboard.press(key)
             expect(page.locator(".ev-widget")).to_contain_text(text, timeout=PATIENCE)
             expect(page.get_by_label("Keyboard")).to_have_value("", timeout=PATIENCE)
+            expect(page.get_by_label("Keyboard")).to_be_focused()
 
         page.get_by_label("Keyboard").click()
         expect(page.get_by_text(hostile)).to_be_visible()
