@@ -196,15 +196,17 @@ def test_fresh_starts_anew_and_resume_retries_a_finished_runs_errors():
     system = """
 def system(case):
     print(case.id, file=open(".calls", "a"), flush=True)
-    if case.id == "c3" and (trouble := os.environ.get("TROUBLE")):
-        raise {"stop": RunStopped, "error": ValueError}[trouble]("Down.")
+    if case.id == "c3" and os.path.exists(".stop"): raise RunStopped("Down.")
+    if case.id == "c3" and os.path.exists(".error"): raise ValueError("Down.")
     return "1"
 """
     write_notebook(
         "n.ipynb", PREPARE, "from evalnb.records import RunStopped", system, "evaluate(system)", parameters="k = 1"
     )
-    stopped = json.loads(command("run", "n.ipynb", "--json", env={"TROUBLE": "stop"}).stdout)
-    fresh = json.loads(command("run", "n.ipynb", "--json", "--fresh", env={"TROUBLE": "error"}).stdout)
+    Path(".stop").touch()
+    stopped = json.loads(command("run", "n.ipynb", "--json").stdout)
+    Path(".stop").rename(".error")
+    fresh = json.loads(command("run", "n.ipynb", "--json", "--fresh").stdout)
     [finished] = fresh["runs"]
     assert (stopped["exit_code"], fresh["exit_code"]) == (2, 0)
     assert stopped["runs"] != [finished]
@@ -213,7 +215,7 @@ def system(case):
     assert refused.returncode == 2
     assert "Changed since: parameters: k" in refused.stderr
 
-    Path(".calls").unlink()
+    Path(".calls").unlink(), Path(".error").unlink()
     resumed = json.loads(command("run", "n.ipynb", "--json", "--resume", finished).stdout)
     assert resumed["runs"] == [finished]
     assert Path(".calls").read_text(encoding="utf-8").split() == ["c3"]
