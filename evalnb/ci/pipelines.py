@@ -23,6 +23,8 @@ from evalnb.runs.baselines import current_promotion, promote, promotions
 from evalnb.runs.lookup import list_runs
 from evalnb.runs.run import Run
 
+_JUDGE_MOVED = "judge moved"
+"""Labels a night whose scores are no measure for later nights."""
 _NO_BASELINE = Text(
     "This suite has no baseline yet, so a change cannot be judged.", "该用例集还没有基线，因此无法判断改动的影响。"
 )
@@ -189,7 +191,9 @@ def _drift_of(suite: Suite, branch: str) -> SuiteOutcome:
     if not any(drift.model_changes(green, run, since_green)):
         found.remarks += drift.model_changes(baseline, run, since_baseline)
     found.remarks += filter(None, [drift.package_changes(green, run)])
-    if drift.graded_alike(green, run):
+    if shifts:
+        run.update(labels=run.record.labels | {_JUDGE_MOVED: "yes"})
+    elif drift.graded_alike(green, run):
         found.last_green = compare(green, run)
     else:
         found.remarks.append(
@@ -208,7 +212,7 @@ def _last_green(baseline: Run, branch: str) -> Run:
         if record.created <= baseline.record.created:
             break
         scheduled = record.labels.get("pipeline") in ("full", "nightly") and record.labels.get("branch", "") == branch
-        if scheduled and (verdict := stored_verdict(run)) and verdict.green:
+        if scheduled and _JUDGE_MOVED not in record.labels and (verdict := stored_verdict(run)) and verdict.green:
             return run
     return baseline
 

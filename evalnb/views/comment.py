@@ -98,17 +98,18 @@ def _few(lines: Iterable[str]) -> list[str]:
 
 def conclusions(found: SuiteOutcome) -> list[str]:
     """The one thing to read, then the other reasons for the status and what the pipeline adds."""
-    lines = [said(found.problem), said(found.headline)]
-    if verdict := found.verdict:
-        failures, opening = _failures(verdict), said(verdict.sentence)
-        # A verdict's own advice on a missing baseline names a run that is gone with the runner.
-        if not verdict.needs_baseline and (verdict.status != "pass" or not any(lines)):
-            leading = [each for each in failures if said(each.sentence) in opening][:1]
-            lines.append(" ".join([opening, *map(_reason, leading)]).strip())
-            failures = [each for each in failures if each not in leading]
-        lines += [f"{_status(each.status)} · {said(each.sentence)} {_reason(each)}".strip() for each in failures]
-        lines += [remark for remark in map(said, found.remarks) if remark not in opening or verdict.needs_baseline]
-    return list(filter(None, lines))
+    lines = [said(each) for each in (found.problem, found.headline) if each]
+    if (verdict := found.verdict) is None:
+        return lines
+    failures, remarks, opening = _failures(verdict), list(map(said, found.remarks)), said(verdict.sentence)
+    leading = [each for each in failures if said(each.sentence) in opening][:1]
+    listed_below = verdict.status == "pass" or leading or any(remark in opening for remark in remarks)
+    # A verdict's own advice on a missing baseline names a run that is gone with the runner.
+    if not (lines and (listed_below or verdict.needs_baseline)):
+        lines.append(" ".join([opening, *map(_reason, leading)]).strip())
+        failures = [each for each in failures if each not in leading]
+        remarks = [remark for remark in remarks if remark not in opening]
+    return lines + [f"{_status(f.status)} · {said(f.sentence)} {_reason(f)}".strip() for f in failures] + remarks
 
 
 def _failures(verdict: Verdict) -> list[RuleResult]:
@@ -151,7 +152,9 @@ def metrics_table(verdict: Verdict, last_green: Comparison | None = None) -> Tab
         status = _metric_status(verdict, metric, improved=change.tone == "better")
         since = green[metric][3].text if metric in green else ""
         rows.append([name, Cell(after.text, _count(verdict, metric)), before.text, change.text, since, status])
-    head = [tr("Metric"), tr("Current"), tr("Baseline"), tr("Change"), tr("Since last green"), tr("Status")]
+    regraded = verdict.baseline and verdict.baseline.record.kind == "regraded"
+    baseline = tr("Baseline, regraded") if regraded else tr("Baseline")
+    head = [tr("Metric"), tr("Current"), baseline, tr("Change"), tr("Since last green"), tr("Status")]
     return Table(head, rows, numeric=(1, 2, 3, 4)).without_empty_columns()
 
 

@@ -182,6 +182,7 @@ def slow_slide(team, provider):
     job = team.workflow("nightly")
     assert (job.code, job.alerts) == (0, []), job
     assert "Neither the system nor the judge" in job.summary
+    assert "| 4.75 | 5.00 | ▼ -0.25 | ▼ -0.25 |" in job.summary  # the harsh judge's night is not the last green one
 
     provider.slipping = 4
     job = team.workflow("nightly")
