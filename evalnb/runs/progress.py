@@ -27,7 +27,9 @@ def progress_bar(
 
             layout = "{desc} {percentage:3.0f}%|{bar:24}| {n_fmt}/{total_fmt} [{elapsed}<{remaining}{postfix}]"
             interval = 0.5 if in_notebook else 0.1
-            bars.append(tqdm(desc=label, total=total, file=stream, bar_format=layout, mininterval=interval, miniters=0))
+            # No smoothing, which would take idle redraws for speed.
+            pace: dict[str, Any] = {"mininterval": interval, "miniters": 0, "smoothing": 0}
+            bars.append(tqdm(desc=label, total=total, file=stream, bar_format=layout, **pace))
         done, errors = counts()
         bars[0].set_postfix_str(f"{errors} with errors" if errors else "", refresh=False)
         bars[0].update(done - bars[0].n)
