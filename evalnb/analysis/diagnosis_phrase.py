@@ -15,6 +15,7 @@ from evalnb.records.wording import Text
 _MINED = 60
 """Text that is in a third of the answers is in some of the worst sixty."""
 _LONGEST = 40
+_END = 2000
 _COMMON_WORDS = (
     "about after also and are been before but can could does for from had has have here how however into its it's just "
     "like may might more most much not now one only other our out should some such than that the their them then there "
@@ -102,7 +103,12 @@ def _is_telling(key: str) -> bool:
 
 
 def _keys(text: str) -> list[str]:
-    return [token.rstrip().casefold() for token in tokens(text)]
+    return [token.rstrip().casefold() for token in tokens(_ends(text))]
+
+
+def _ends(text: str) -> str:
+    """A very long answer without its middle. What a prompt adds to every answer stands at its start or its end."""
+    return text if len(text) <= 2 * _END else f"{text[:_END]}\n…\n{text[-_END:]}"
 
 
 def _joined(keys: Sequence[str]) -> str:
@@ -158,5 +164,5 @@ def _position(gram: Gram, keys: Sequence[str]) -> int:
 
 def _as_written(phrase: Gram, answer: str) -> tuple[str, str]:
     at = _position(phrase, _keys(answer))
-    text = "".join(tokens(answer)[at : at + len(phrase)]).strip()
-    return text, next((sentence.strip() for sentence in sentences(answer) if text in sentence), text)
+    text = "".join(tokens(_ends(answer))[at : at + len(phrase)]).strip()
+    return text, next((sentence.strip() for sentence in sentences(_ends(answer)) if text in sentence), text)

@@ -30,6 +30,7 @@ class CaseBrowser(Panel):
     def __init__(self, on_page: Callable[[list[Case]], None]) -> None:
         super().__init__()
         self._on_page = on_page
+        self._live = is_live()
         self._matches: list[Row] = []
         self.search = styled(ipywidgets.Text(description=tr("Search")), "ev-field", "ev-grow")
         self.search.placeholder = tr("Id, question, answer or reason")
@@ -80,7 +81,7 @@ class CaseBrowser(Panel):
                 offer(dropdown, [(tr("All"), ""), *options], dropdown.value)
                 set_visible(dropdown, options)
             self._filter()
-        if is_live() and len(listing.rows) <= _MOST_READ_AHEAD:
+        if self._live and len(listing.rows) <= _MOST_READ_AHEAD:
             _searchable(subject)  # while the verdict is being read
 
     def _clear(self) -> None:
