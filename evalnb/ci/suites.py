@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 
 from evalnb.analysis.best import distance_from_best
@@ -93,6 +94,8 @@ class Suite:
 
         regraded = [run for run in execution.runs if baseline and run.record.source == baseline.id]
         run, held_to = self._candidate(execution, regraded), regraded[-1] if regraded else baseline
+        for each in regraded:  # so that `latest` means the run under test
+            each.update(created=run.record.created - timedelta(microseconds=1))
         before, outcome.remarks = stored_verdict(run), [*self.bar.cautions, *cautions(run, held_to)]
         outcome.verdict = gate(run, baseline=held_to, rules=self.bar.rules, cautions=list(outcome.remarks))
         if outcome.verdict.record != before:

@@ -84,7 +84,7 @@ def _suite_blocks(outcome: Outcome, found: SuiteOutcome) -> Iterator[str]:
         table = Table([tr("Case"), tr("Metric"), tr("Score"), tr("Evidence")], rows).without_empty_columns()
         yield from (f"#### {tr('Failing cases')}", table_markdown(table))
         yield tr("… and {n:,} more.", n=len(failing) - MOST_CASES) if len(failing) > MOST_CASES else ""
-    if leads := _few(_where_to_look(verdict)):
+    if leads := _few(_where_to_look(verdict, answers=True)):
         yield from (f"#### {tr('Where to look')}", bullets(leads))
     if notes := _few(_notes(found, verdict)):
         yield from (f"#### {tr('Notes')}", bullets(notes))
@@ -191,10 +191,10 @@ def _metric_status(verdict: Verdict, metric: str, *, improved: bool) -> str:
     return tr("no baseline") if "undecided" in statuses else tr("no limit")
 
 
-def _where_to_look(verdict: Verdict) -> Iterator[str]:
+def _where_to_look(verdict: Verdict, *, answers: bool) -> Iterator[str]:
     if not (verdict.comparison and verdict.failures):
         return
-    yield from map(said, verdict.comparison.diagnosis.sentences())
+    yield from map(said, verdict.comparison.diagnosis.sentences(answers=answers))
     causes = [each for each in verdict.comparison.differences if each.kind not in ("commit", "package")]
     names = [
         f"{each.name} ({one_line(each.baseline, 40)} → {one_line(each.candidate, 40)})"
@@ -209,6 +209,10 @@ def _where_to_look(verdict: Verdict) -> Iterator[str]:
 def _notes(found: SuiteOutcome, verdict: Verdict) -> Iterator[str]:
     promoting = f"baseline promote {verdict.run.id}"
     yield from (said(each) for each in verdict.notices if each not in found.remarks and promoting not in each.en)
+    yield from _lexical_notice(verdict)
+
+
+def _lexical_notice(verdict: Verdict) -> Iterator[str]:
     if lexical := [name for name, info in verdict.run.metrics.items() if summaries.is_lexical(info)]:
         yield tr(
             "Lexical scores ({names}): the offline judge counts shared words, and cannot see a negation.",
@@ -218,14 +222,14 @@ def _notes(found: SuiteOutcome, verdict: Verdict) -> Iterator[str]:
 
 @speaking()
 def plain_text(outcome: Outcome) -> str:
-    """What matters most comes first, since a chat service may cut the rest."""
+    """What matters most comes first, since a chat service may cut the rest. No answer is quoted."""
     lines = [title(outcome), *(one_line(said(each), 2000) for each in (outcome.problem, outcome.skipped) if each)]
     for found in sorted(outcome.suites, key=lambda each: not each.needs_attention):
         conclusion, *more = conclusions(found)
         if len(outcome.suites) > 1:
             lines += ["", f"{_SIGNS[found.status]} {tr('suite {name}', name=found.suite)}: {_ending(found.status)}"]
         if found.verdict:
-            more += _where_to_look(found.verdict)
+            more += [*_where_to_look(found.verdict, answers=False), *_lexical_notice(found.verdict)]
         lines += [one_line(conclusion, 2000), *(f"- {line}" for line in _few(more))]
         lines += [_facts(outcome, found, found.verdict)] if found.verdict else []
     return "\n".join(lines)

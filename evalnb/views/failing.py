@@ -1,5 +1,6 @@
 """The cases behind the rules that failed, each with its evidence."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -51,6 +52,7 @@ class FailingCases:
                     evidence = said(evidence_line(listing, case, materials))
                 else:
                     evidence = materials[-1].reason(metric, column.typical_trial(case))
-                score = str(entry_cell(column.entry(case)))
+                # Without spaces, a narrow column keeps it on one line.
+                score = re.sub(r" ?([→▼▲]) ?(?!\()", r"\1", str(entry_cell(column.entry(case))))
                 found.append(Failing(case, status, metric_label(column.info), score, evidence))
             yield found

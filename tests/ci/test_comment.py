@@ -78,6 +78,16 @@ def test_models_and_users_text_mentions_nobody_loads_nothing_and_breaks_no_table
     assert "octocat" in ElementTree.fromstring(junit_xml(outcome)).find(".//failure").text
 
 
+def test_an_alert_names_the_change_but_quotes_no_answer():
+    before, after = (
+        stored_run("run", dict.fromkeys("abcd", value), traces=dict.fromkeys("abcd", Trace(answer)))
+        for value, answer in ((1, "Thirty days."), (0, "Thirty days. Ask Mr Private about it."))
+    )
+    outcome = outcome_of(before, after)
+    assert "Mr Private" in text_of(outcome)
+    assert "Mr Private" not in comment.plain_text(outcome) and "new text" in comment.plain_text(outcome)
+
+
 def test_five_thousand_regressed_cases_show_the_worst_few_and_a_count(hub):
     cases = [f"case-{n}" for n in range(5000)]
     outcome = scored(dict.fromkeys(cases, 1), dict.fromkeys(cases, 0.5) | {"case-4321": 0})

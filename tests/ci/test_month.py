@@ -195,7 +195,7 @@ def slow_slide(team, provider):
 def rollback(team, provider):
     assert "new runs" in command("ci", "pull", cwd=team.folder).stdout
     assert git(team.folder, "status", "--porcelain") == ""
-    assert command("show", "latest", cwd=team.folder).returncode == 0
+    assert "fell by 0.50" in command("show", "latest", cwd=team.folder).stdout
     first = team.promotions("fast")[0]
     assert first["run"] in command("baseline", "rollback", "--suite", "fast", cwd=team.folder).stdout
     team.commit()
