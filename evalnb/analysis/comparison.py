@@ -14,6 +14,7 @@ from evalnb.analysis.differences import Difference, differences
 from evalnb.analysis.notices import JUDGE_MOVED, comparison_notices
 from evalnb.analysis.pairing import pair_cases, same_answers, shared_metrics
 from evalnb.analysis.verdicts import VerdictRecord, stored_verdict
+from evalnb.formats.table import in_bulk
 from evalnb.records import MEASURES, EvalnbError, did_you_mean
 from evalnb.records.wording import Text, joined
 from evalnb.runs.lookup import RunLike
@@ -65,16 +66,19 @@ class Comparison:
         if metric not in self._scores:
             if metric not in (infos := MEASURES | self.infos):
                 raise EvalnbError(f"The two runs do not share a metric {metric!r}.{did_you_mean(metric, infos)}")
-            tables = self.baseline.table(metric), self.candidate.table(metric)
-            self._scores[metric] = PairedScores(infos[metric], *tables, self.pairing, self.candidate.keys)
+            with in_bulk():
+                tables = self.baseline.table(metric), self.candidate.table(metric)
+                self._scores[metric] = PairedScores(infos[metric], *tables, self.pairing, self.candidate.keys)
         return self._scores[metric]
 
     @property
+    @in_bulk()
     def metrics(self) -> dict[str, MetricDelta]:
         """Each shared metric over the cases that both runs scored."""
         return {metric: self.scores(metric).overall for metric in self.infos}
 
     @cached_property
+    @in_bulk()
     def cases(self) -> list[CaseDelta]:
         """Every case of either run on every shared metric, worst first by its share of the metric's scale.
 
@@ -218,13 +222,20 @@ class Comparison:
         display_comparison(self)
 
 
+@in_bulk()
 def records_frame(kind: type[msgspec.Struct], rows: Sequence[msgspec.Struct]) -> "pd.DataFrame":
     """A column a field. A number that is None becomes NaN."""
+    import numpy as np
     import pandas as pd
 
     fields = msgspec.structs.fields(kind)
-    frame = pd.DataFrame({field.name: [getattr(row, field.name) for row in rows] for field in fields})
-    return frame.astype({field.name: float for field in fields if field.type == float | None})
+    columns = zip(*map(msgspec.structs.astuple, rows), strict=True) if rows else [()] * len(fields)
+    return pd.DataFrame(
+        {
+            field.name: np.array(column, dtype=float) if field.type == float | None else column
+            for field, column in zip(fields, columns, strict=True)
+        }
+    )
 
 
 _IN_USE: WeakValueDictionary[tuple[Any, ...], Comparison] = WeakValueDictionary()

@@ -141,27 +141,32 @@ class PairedScores:
     @cached_property
     def lost(self) -> list[str]:
         """Paired cases that only the baseline scored."""
-        old = self.before.means
-        return [case for case in self.pairing.paired if case not in self.deltas and case in old]
+        return [case for case in self._unscored if case in self.before.means]
 
     @cached_property
     def baseline_gaps(self) -> list[str]:
         """Paired cases that the baseline failed to score."""
         old, gap = self.before.means, self.before.gap
-        return [case for case in self.pairing.paired if case not in old and gap(case) != "not_applicable"]
+        return [case for case in self._unscored if case not in old and gap(case) != "not_applicable"]
+
+    @cached_property
+    def _unscored(self) -> list[str]:
+        paired = self.pairing.paired
+        return [case for case in paired if case not in self.deltas] if len(self.deltas) < len(paired) else []
 
     @cached_property
     def overall(self) -> MetricDelta:
         """The metric over all paired cases."""
-        cases, pairing = list(self.deltas), self.pairing
-        estimate = self._estimate(cases, CONFIDENCE) if cases else None
-        moves = Counter(self._direction(delta) for delta in self.deltas.values())
-        worst = min(cases, key=lambda case: self.sign * self.deltas[case]) if moves["worse"] else None
-        totals, _ = group_totals(list(self.deltas.values()), case_groups(self.keys, cases))
+        cases, deltas, pairing = list(self.deltas), list(self.deltas.values()), self.pairing
+        groups = case_groups(self.keys, cases)
+        estimate = self._estimate(deltas, groups, CONFIDENCE) if cases else None
+        moves = Counter(map(self._direction, deltas))
+        worst = cases[deltas.index(min(deltas) if self.sign > 0 else max(deltas))] if moves["worse"] else None
+        totals, _ = group_totals(deltas, groups)
         found = MetricDelta(
             metric=self.info.name,
-            baseline=_mean_of(self.before, cases) if cases else None,
-            candidate=_mean_of(self.after, cases) if cases else None,
+            baseline=mean(self._sides[0]) if cases else None,
+            candidate=mean(self._sides[1]) if cases else None,
             delta=estimate.mean if estimate else None,
             se=estimate.se if estimate else None,
             paired=len(cases),
@@ -206,14 +211,14 @@ class PairedScores:
                 _excludes_zero(estimate),
             )
             for category, cases in members.items()
-            for estimate in [self._estimate(cases, 1 - (1 - CONFIDENCE) / len(members))]
+            for deltas in [[self.deltas[case] for case in cases]]
+            for estimate in [self._estimate(deltas, case_groups(self.keys, cases), 1 - (1 - CONFIDENCE) / len(members))]
         ]
         return sorted(found, key=lambda each: self.sign * each.delta)
 
     def measure(self, name: Literal["cost", "latency"]) -> MeasureDelta:
         """Mean cost or p95 latency. There must be a paired case."""
-        sides = [[table.means[case] for case in self.deltas] for table in (self.before, self.after)]
-        before, after = (quantile(side, 0.95) if name == "latency" else mean(side) for side in sides)
+        before, after = (quantile(side, 0.95) if name == "latency" else mean(side) for side in self._sides)
         delta = difference(before, after)
         return MeasureDelta(name, before, after, delta, len(self.deltas), self._direction(delta))
 
@@ -256,13 +261,15 @@ class PairedScores:
         return cases_needed(effect, (found.se or 0) * math.sqrt(found.paired), room=self._room, power=power)
 
     @cached_property
-    def _room(self) -> float | None:
-        scores = [*map(self.before.means.__getitem__, self.deltas), *map(self.after.means.__getitem__, self.deltas)]
-        return room_to_move(scores, self.info.scale) if self.info.scale else self.span
+    def _sides(self) -> list[list[float]]:
+        """The baseline's and the candidate's means of the cases in `deltas`."""
+        return [list(map(table.means.__getitem__, self.deltas)) for table in (self.before, self.after)]
 
-    def _estimate(self, cases: Sequence[str], confidence: float) -> Estimate:
-        deltas = [self.deltas[case] for case in cases]
-        groups = case_groups(self.keys, cases)
+    @cached_property
+    def _room(self) -> float | None:
+        return room_to_move(self._sides[0] + self._sides[1], self.info.scale) if self.info.scale else self.span
+
+    def _estimate(self, deltas: Sequence[float], groups: Sequence[str | None] | None, confidence: float) -> Estimate:
         found = paired_estimate(deltas, span=self.span, room=self._room, groups=groups, confidence=confidence)
         only_rounding = abs(found.mean) < 1e-12 * max(map(abs, deltas))
         return msgspec.structs.replace(found, mean=0.0) if only_rounding else found

@@ -124,9 +124,9 @@ class _Scope:
         """The floor or the baseline's level, and the candidate's, with `fill` for each gap."""
         gaps = [] if fill is None else self.gaps
         after = self._level([self.after[case] for case in self.scored] + [fill or 0.0] * len(gaps))
-        return self.rule.limit if self.is_floor else self._level(
-            [self.before[case] for case in self.scored + gaps]
-        ), after
+        if self.is_floor:
+            return self.rule.limit, after
+        return self._level([self.before[case] for case in self.scored + gaps]), after
 
     def _level(self, values: list[float]) -> float:
         if self.rule.metric != "latency":
@@ -203,7 +203,9 @@ class _Scope:
     @cached_property
     def _look(self) -> int:
         """The trials that every covered case has had."""
-        attempts = [len(self.table.outcomes[case]) for case in self.scored]
+        outcomes = self.table.outcomes
+        covered = outcomes.values() if len(self.scored) == len(outcomes) else map(outcomes.__getitem__, self.scored)
+        attempts = map(len, covered)
         return min(attempts) if self.run.record.confirmation else max(attempts)
 
     @cached_property

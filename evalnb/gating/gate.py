@@ -10,6 +10,7 @@ import msgspec
 from evalnb.analysis import verdicts
 from evalnb.analysis.comparison import Comparison, as_run, compare, refresh_comparisons
 from evalnb.analysis.pairing import shared_metrics
+from evalnb.formats.table import in_bulk
 from evalnb.gating.confirmation import confirm
 from evalnb.gating.deciding import decide
 from evalnb.gating.rules import RulesLike, bound_rules, load_rules
@@ -59,12 +60,13 @@ def gate(
         confirm(candidate.source, bound, candidate, base, confirmation or load_config().confirmation)
         if candidate.record.summary != summary:
             refresh_comparisons(candidate)
-    comparison = compare(base, candidate) if base else None
-    record = decide(bound, candidate, comparison, cautions)
-    if base and base.folder.parent != candidate.folder.parent:
-        record = msgspec.structs.replace(record, baseline_folder=_way(candidate.folder, base.folder))
-    if not frozen:
-        candidate.store_verdict(record.status, record)
+    with in_bulk():
+        comparison = compare(base, candidate) if base else None
+        record = decide(bound, candidate, comparison, cautions)
+        if base and base.folder.parent != candidate.folder.parent:
+            record = msgspec.structs.replace(record, baseline_folder=_way(candidate.folder, base.folder))
+        if not frozen:
+            candidate.store_verdict(record.status, record)
     return _verdict(record, candidate, comparison)
 
 
