@@ -38,7 +38,7 @@ window.usable = new Promise((resolve) => new MutationObserver((_, observer) => {
   probe("state", "worse").then(() => resolve(performance.now()));
 }).observe(document, { subtree: true, attributeFilter: ["hidden"] }));
 """
-FILTERS = [("state", ""), ("category", "3"), ("metric", "2"), ("sort", "id"), ("category", ""), ("sort", "best")]
+FILTERS = [("metric", "2"), ("sort", "id"), ("category", "3"), ("category", ""), ("sort", "best")]
 
 
 def in_browser(browser: Browser, report: Path, count: int) -> list[float]:
@@ -48,6 +48,7 @@ def in_browser(browser: Browser, report: Path, count: int) -> list[float]:
         page.goto(report.as_uri(), timeout=0)
         usable = page.evaluate("usable")
         loaded = page.evaluate("performance.getEntriesByType('navigation')[0].domComplete")
+        page.evaluate("probe('state', '')")
         first_search = page.evaluate("probe('text', 'no such words')")
         searches = [page.evaluate("text => probe('text', text)", text) for text in (f"c{count - 1}", "eta", "")]
         filters = [page.evaluate("([name, value]) => probe(name, value)", each) for each in FILTERS]

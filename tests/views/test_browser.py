@@ -155,6 +155,8 @@ def test_markup_in_any_text_stays_text(opened, scripts):
     ]
     page = opened(evalnb.compare(*runs).save("report.html"), java_script_enabled=scripts)
     if scripts:
+        page.fill("[name=text]", "amp;")
+        expect(page.locator("#count")).to_have_text("No case matches.")
         page.fill("[name=text]", f"51 {HOSTILE}")
     expect(page.locator(".ev-case")).to_have_count(1 if scripts else 52)
     case = page.locator(".ev-case").last

@@ -9,8 +9,8 @@
   // ---- The cases' HTML and text, by their place in the listing
 
   const START = /(?=<details class="ev-case">)/;
-  const OWN_WORDS = /<h3>[^<]*|ev-label"[^<]*/g;
-  const ENTITIES = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&#34;", "'": "&#39;" };
+  const TAGS_AND_LABELS = /<(?:h3>[^<]*|\w+ class="[^"]*ev-label"[^<]*|[^>]*>)/g;
+  const ENTITIES = { "&amp;": "&", "&lt;": "<", "&gt;": ">", "&#34;": '"', "&#39;": "'", "&nbsp;": "\u00a0" };
   const first = Array.from(rows.children, (each) => each.outerHTML);
   const holders = document.getElementsByClassName("ev-batch");
   const loaded = new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
@@ -41,18 +41,21 @@
     return later < 0 ? first[place] : (await batch(Math.floor(later / index.batch)))[later % index.batch];
   }
 
-  const plain = (text) => text.replace(/&#34;/g, '"').replace(/&#39;/g, "'").replace(/&nbsp;/g, "\u00a0").toLowerCase();
   const textOf = (html) =>
-    plain(html.replace(OWN_WORDS, (words) => (words[0] === "<" ? "" : ">")).replace(/<[^>]*>/g, ""));
+    html.replace(TAGS_AND_LABELS, "").replace(/&[#\w]+;/g, (entity) => ENTITIES[entity]).toLowerCase();
+
+  async function readTexts() {
+    const found = first.map(textOf);
+    for (let number = 0; number < batchCount; number++) {
+      // Unpacking waits by itself; a plain batch must be made to, so that clicks are served meanwhile.
+      if (holders[number]?.tagName === "NOSCRIPT") await new Promise((resolve) => setTimeout(resolve));
+      found.push(...(await batch(number)).map(textOf));
+    }
+    return found;
+  }
 
   let texts;
-  function allTexts() {
-    return (texts ??= (async () => {
-      const found = first.map(textOf);
-      for (let number = 0; number < batchCount; number++) found.push(...(await batch(number)).map(textOf));
-      return found;
-    })());
-  }
+  const allTexts = () => (texts ??= readTexts());
 
   // ---- Choosing and showing cases
 
@@ -67,7 +70,7 @@
     const state = index.states.indexOf(value("state"));
     const category = value("category");
     const finding = value("finding") && new Set(index.findings[value("finding")]);
-    const wanted = value("text").trim().toLowerCase().replace(/[&<>]/g, (mark) => ENTITIES[mark]);
+    const wanted = value("text").trim().toLowerCase();
     if (wanted) count.textContent = count.dataset.busy;
     const searched = wanted && (await allTexts());
     const ranks = [...order.keys()].filter(
@@ -210,5 +213,5 @@
   describe();
   followLink();
   // A larger report is read for searching only when someone means to, as its text takes much memory.
-  if (total <= 20000) loaded.then(() => setTimeout(allTexts, 100));
+  if (total <= 20000) loaded.then(() => setTimeout(allTexts));
 })();
