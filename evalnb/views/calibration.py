@@ -7,7 +7,7 @@ from evalnb.analysis.resampling import Interval
 from evalnb.views.language import said, tr
 from evalnb.views.numbers import NONE, number, short
 from evalnb.views.outline import MOST_ROWS, Outline, Row, Section
-from evalnb.views.summaries import metric_label, notes
+from evalnb.views.summaries import is_lexical, metric_label, notes
 from evalnb.views.tables import Cell, Table, one_line
 
 _TRUSTED_KAPPA, _WEAK_KAPPA = 0.6, 0.4
@@ -78,7 +78,8 @@ def _agreement(calibration: Calibration) -> Section:
 
 
 def _by_judge(judges: list[JudgeCheck], rows: list[Row]) -> Table:
-    return Table(["", *(each.name for each in judges)], rows, range(1, len(judges) + 1))
+    names = [notes(each.name, is_lexical(each.info) and tr("lexical")) for each in judges]
+    return Table(["", *names], rows, range(1, len(judges) + 1))
 
 
 def _confusion(calibration: Calibration) -> Section:

@@ -34,6 +34,8 @@ class Labeller(Panel):
         self.status, self.answer = ipywidgets.HTML(), ipywidgets.HTML()
         self.keyboard = ipywidgets.Text(description=tr("Keyboard"), placeholder=tr("Click, press a key"))
         self.note = ipywidgets.Text(description=tr("Note"), placeholder=tr("Optional; saved with the next grade"))
+        # Sent keystroke by keystroke, the end of a note could arrive after the grade, and land on the next answer.
+        self.note.continuous_update = False
         self.collector = Collector()
         self._failed: list[Case] | None = None
         self._actions: dict[str, Callable[[], None]] = {}
