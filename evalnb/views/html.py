@@ -12,7 +12,7 @@ from evalnb import __version__
 from evalnb.records.wording import Text
 from evalnb.views import numbers
 from evalnb.views.language import cases_count, language, said, speaking, tr
-from evalnb.views.tables import Table, one_line
+from evalnb.views.tables import one_line
 
 _HERE = Path(__file__).parent
 _RULE = re.compile(r"^(?::where\(\.ev\) (\w+)|(\.[\w-]+)) \{([^}]*)\}", re.M)
@@ -57,11 +57,6 @@ def asset(name: str) -> Markup:
 def render(template: str, /, **values: Any) -> Markup:
     """A template's HTML, styled by the classes of `assets/fragment.css`. Pass it to `fragment` or `page`."""
     return Markup(environment().get_template(template).render(values))
-
-
-def table_html(table: Table) -> Markup:
-    """A table, to pass to `fragment` or `page`. Templates use the macro `table` of `parts.html`."""
-    return render("table.html", shown=table)
 
 
 def fragment(body: str, *, marker: str = "") -> str:
