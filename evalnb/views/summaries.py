@@ -11,7 +11,7 @@ from evalnb.runs.baselines import Promotion, promotions
 from evalnb.runs.record import MetricSummary, Spend
 from evalnb.runs.run import Run
 from evalnb.views import numbers
-from evalnb.views.language import said, tr
+from evalnb.views.language import cases_count, said, tr
 from evalnb.views.numbers import NONE, number, short
 from evalnb.views.tables import Cell, Table, Tone, one_line
 
@@ -284,8 +284,10 @@ def _standing(run: Run, role: str | None) -> Cell:
     decision = notes(role, decisions[record.decision])
     if (status := run.status) != "complete":
         return Cell(tr("running") if status == "running" else tr("incomplete"), decision, "warn")
-    if record.verdict:
+    if record.verdict and not (role and record.verdict == "undecided"):  # as each first baseline's is
         return status_cell(record.verdict, decision)
+    if role:
+        return Cell(role, decisions[record.decision])
     return Cell(tr("complete"), decision, "muted")
 
 
@@ -294,4 +296,5 @@ def _mean_cell(run: Run, metric: str) -> Cell:
         return Cell("")
     found = run.summary_of(metric)
     lexical = is_lexical(run.metrics[metric]) and tr("lexical")
-    return Cell(number(found.mean, metric=metric), notes(_of(found.scored, found.total), lexical))
+    count = cases_count(found.total) if found.scored == found.total else _of(found.scored, found.total)
+    return Cell(number(found.mean, metric=metric), notes(count, lexical))
