@@ -82,13 +82,15 @@ class Diagnosis(msgspec.Struct, frozen=True):
 
 def diagnose(comparison: Comparison) -> Diagnosis:
     """Group the worse cases by what changed in them. Reads no answer unless a case got worse."""
-    every_worse, every_better = movers(comparison)
+    every_worse, every_better, every_mixed = movers(comparison)
     if not every_worse or (metric := leading_metric(comparison)) is None:
         return Diagnosis()
     # The same share of each side, so that their counts stay comparable.
     share = min(1, MOST_READ / max(len(every_worse), len(every_better)))
     worse, better = (side[: math.ceil(len(side) * share)] for side in (every_worse, every_better))
-    paired, moved = comparison.pairing.paired, {*every_worse, *every_better}
+    mixed = every_mixed[: MOST_READ - len(worse)] if share == 1 else []
+    worse += mixed
+    paired, moved = comparison.pairing.paired, {*every_worse, *every_better, *every_mixed}
     level = _evenly([case for case in paired if case not in moved], _MOST_LEVEL)
     read = partial(_read, RunReader(comparison.baseline), RunReader(comparison.candidate))
     lead = comparison.metrics[metric]
@@ -97,8 +99,9 @@ def diagnose(comparison: Comparison) -> Diagnosis:
         worse,
         better,
         level,
+        frozenset(mixed),
         clear=(lead.direction == "worse" and lead.general)
-        or (len(worse) > len(better) and sign_test(len(every_worse), len(every_better)) < 0.01),
+        or (len(every_worse) > len(every_better) and sign_test(len(every_worse), len(every_better)) < 0.01),
         changed=any(
             each.kind in ("prompt", "model", "parameter", "setting", "file") for each in comparison.differences
         ),
@@ -109,7 +112,7 @@ def diagnose(comparison: Comparison) -> Diagnosis:
         unread = read([case for case in sample if case not in evidence.pairs])
         return {case: unread.get(case) or evidence.pairs[case] for case in sample}
 
-    findings = _findings(evidence, whole_run, _Where(len(worse), len(every_worse)))
+    findings = _findings(evidence, whole_run, _Where(len(worse), len(every_worse) + len(every_mixed)))
     spread = spread_of(comparison.scores(metric))
     thin = max(run.record.trials for run in comparison.runs) == 1 and not comparison.candidate.record.confirmation
     return Diagnosis(
@@ -179,7 +182,7 @@ def _findings(evidence: Evidence, whole_run: Callable[[], Pairs], where: _Where)
     )
 
 
-def _cases_of(findings: Sequence[Finding], kinds: Collection[Kind]) -> set[str]:
+def _cases_of(findings: Sequence[Finding], kinds: Sequence[Kind]) -> set[str]:
     return {case for each in findings if each.kind in kinds for case in each.case_ids}
 
 
@@ -214,13 +217,13 @@ def _text_findings(evidence: Evidence, with_asides: list[str], replaced: set[str
     pairs = {case: pair for case, pair in evidence.pairs.items() if case not in replaced}
     worse = [case for case in evidence.worse if case not in replaced]
     gained = shared_new_text(pairs, worse)
-    if gained and evidence.outweighs_chance(len(gained.case_ids)):
+    if gained and evidence.outweighs_chance(gained.case_ids):
         yield _finding(Sign("new_text"), gained.case_ids, where, gained.quote)
     elif len(with_asides) >= max(2, len(evidence.worse) / 2):
         texts = [text for case in with_asides[:3] for text in asides(*evidence.pairs[case])[-1:]]
         yield _finding(Sign("aside"), with_asides, where, _quotes(texts))
     lost = shared_new_text({case: (after, before) for case, (before, after) in pairs.items()}, worse)
-    if lost and len(lost.case_ids) >= max(4, len(worse) / 2) and evidence.outweighs_chance(len(lost.case_ids)):
+    if lost and len(lost.case_ids) >= max(4, len(worse) / 2) and evidence.outweighs_chance(lost.case_ids):
         yield _finding(Sign("lost_text"), lost.case_ids, where, lost.quote)
 
 

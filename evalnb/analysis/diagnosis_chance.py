@@ -27,19 +27,24 @@ class Evidence(NamedTuple):
     worse: Sequence[str]
     better: Sequence[str]
     level: Sequence[str]
+    mixed: frozenset[str]
+    """The worse cases that gained as much on another metric, or more."""
     clear: bool
     """The scores alone show that the drop is no accident."""
     changed: bool
     """The runs record another prompt, model, parameter or file."""
 
-    def outweighs_chance(self, count: float) -> bool:
-        """Whether so many worse cases cannot all be noise, which would have lifted about as many."""
+    def outweighs_chance(self, cases: Iterable[str]) -> bool:
+        """Whether these worse cases are too many to be all noise, which would have lifted about as many."""
+        count = sum(case not in self.mixed for case in cases)
         return self.clear or count > len(self.better) or (self.changed and count >= 3)
 
 
 def standing_out(evidence: Evidence) -> dict[Sign, list[str]]:
     """The signs that noise does not explain, each with the worse cases where at least half the trials have it."""
     forward = tally(evidence.pairs, evidence.worse)
+    found = {sign: [case for case, share in cases.items() if share >= 0.5] for sign, cases in forward.items()}
+    fallen = len(evidence.worse) - len(evidence.mixed)
     backwards = {case: (after, before) for case, (before, after) in evidence.pairs.items()}
     in_better, in_level = tally(backwards, evidence.better), tally(backwards, evidence.level)
     churn: dict[Kind, float] = defaultdict(float)
@@ -49,22 +54,22 @@ def standing_out(evidence: Evidence) -> dict[Sign, list[str]]:
     mirrors = {Sign(_MIRRORS[sign.kind], sign.subject) for sign in forward if sign.kind in _MIRRORS}
     restless = {case for sign in in_level.keys() - mirrors if sign.kind.startswith("tool") for case in in_level[sign]}
     if not evidence.clear:
-        churn["tool_dropped"] += len(restless) / max(1, len(evidence.level)) * len(evidence.worse)
+        churn["tool_dropped"] += len(restless) / max(1, len(evidence.level)) * fallen
 
     def stands_out(sign: Sign) -> bool:
-        count, reverse = sum(forward[sign].values()), sum(in_better[sign].values())
+        weights = [weight for case, weight in forward[sign].items() if case not in evidence.mixed]
+        count, reverse = sum(weights), sum(in_better[sign].values())
         # Retrieval seldom varies by chance, so after a recorded change it takes less to be believed.
         if sign.kind in _SELF_EVIDENT or (sign.kind == "context_lost" and evidence.changed and count > reverse):
             return True
-        usual = sum(in_level[sign].values()) / max(5, len(evidence.level)) * len(evidence.worse)
-        if sign.kind != "context_lost" and count < 2 * usual:
+        usual = sum(in_level[sign].values()) / max(5, len(evidence.level)) * fallen
+        if not count or (sign.kind != "context_lost" and count < 2 * usual):
             return False
-        if count - reverse >= 3 * math.hypot(*forward[sign].values(), *in_better[sign].values()):
+        if count - reverse >= 3 * math.hypot(*weights, *in_better[sign].values()):
             return True
-        factor = 2 if evidence.clear and count >= len(evidence.worse) / 10 else 5
-        return evidence.outweighs_chance(count) and count >= factor * churn[_family(sign.kind)]
+        factor = 2 if evidence.clear and count >= fallen / 10 else 5
+        return evidence.outweighs_chance(found[sign]) and count >= factor * churn[_family(sign.kind)]
 
-    found = {sign: [case for case, share in cases.items() if share >= 0.5] for sign, cases in forward.items()}
     return {sign: cases for sign, cases in found.items() if cases and stands_out(sign)}
 
 

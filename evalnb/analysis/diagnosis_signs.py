@@ -192,7 +192,8 @@ def _argument_change(earlier: Sequence[Any], now: Any) -> str:
         differing = [key for key in then | now if key not in then or key not in now or then[key] != now[key]]
         return [f"{key}: {as_text(then.get(key, '–'))} → {as_text(now.get(key, '–'))}" for key in differing]
 
-    return "; ".join(min(map(against, earlier), key=len))
+    fewest = min(map(against, earlier), key=len)
+    return "; ".join(fewest)
 
 
 def _tool_signs(old: Sequence[Trace], new: Sequence[Trace]) -> dict[Sign, float]:

@@ -23,11 +23,21 @@ class Spread(NamedTuple):
     category: str | None = None
 
 
-def movers(comparison: Comparison) -> tuple[list[str], list[str]]:
-    """The cases that got worse and those that got better, each the furthest first.
+class Movers(NamedTuple):
+    """The cases that got worse on balance and those that got better, each the furthest first."""
 
-    The metrics whose mean fell decide, and the rest only where those are level. A new error is the furthest fall.
+    worse: list[str]
+    better: list[str]
+    mixed: list[str]
+    """Those that fell on some metric, though not on balance. They are listed as worse, but prove nothing."""
+
+
+def movers(comparison: Comparison) -> Movers:
+    """The metrics whose mean fell decide the balance, and the rest only where those are level.
+
+    A new error is the furthest fall.
     """
+    fell: dict[str, None] = {}
     fallen: dict[str, float] = defaultdict(float)
     rest: dict[str, float] = defaultdict(float)
     for scores in map(comparison.scores, graded_metrics(comparison.infos)):
@@ -35,13 +45,19 @@ def movers(comparison: Comparison) -> tuple[list[str], list[str]]:
         for case, delta in scores.deltas.items():
             if delta:
                 net[case] += scores.sign * delta / (scores.span or 1)
+            if scores.sign * delta < 0:
+                fell[case] = None
         for case in scores.lost:
             net[case] -= scores.after.gap(case) in ("system_error", "not_applicable")
         for case in scores.baseline_gaps:
             net[case] += scores.before.gap(case) == "system_error" and case in scores.after.means
     gains = {case: gain for case in {**fallen, **rest} if (gain := fallen.get(case) or rest.get(case))}
     ranked = sorted(gains, key=lambda case: -abs(gains[case]))
-    return [case for case in ranked if gains[case] < 0], [case for case in ranked if gains[case] > 0]
+    return Movers(
+        [case for case in ranked if gains[case] < 0],
+        [case for case in ranked if gains[case] > 0],
+        [case for case in fell if gains.get(case, 0) >= 0],
+    )
 
 
 def spread_of(scores: PairedScores) -> Spread | None:

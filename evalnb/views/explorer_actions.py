@@ -16,6 +16,8 @@ from evalnb.views.tables import one_line
 
 _COLLECTION = "datasets/regressions.yaml"
 _DATASET_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".csv")
+_SENT_WHOLE = {"continuous_update": False}
+"""Keystrokes are throttled on their way to the kernel, so a click on the button could overtake the last of them."""
 
 
 class Decision(Panel):
@@ -27,7 +29,7 @@ class Decision(Panel):
         self._runs: Sequence[Run] = ()
         self._warned = False
         self.run = styled(ipywidgets.Dropdown(description=tr("Run")), "ev-field")
-        self.note = styled(ipywidgets.Text(description=tr("Note")), "ev-field", "ev-grow")
+        self.note = styled(ipywidgets.Text(description=tr("Note"), **_SENT_WHOLE), "ev-field", "ev-grow")
         self.note.placeholder = tr("Why? It shows in the list of runs.")
         self.keep = ipywidgets.Button()
         self.reject = ipywidgets.Button(description=tr("Reject"))
@@ -93,8 +95,12 @@ class Collector(Panel):
         super().__init__()
         self._cases: dict[str, Case] = {}
         self.case = styled(ipywidgets.Dropdown(description=tr("Case")), "ev-field", "ev-grow")
-        self.reference = styled(ipywidgets.Text(description=tr("Expected answer")), "ev-field", "ev-grow")
-        self.dataset = ipywidgets.Combobox(description=tr("Dataset"), placeholder=_COLLECTION, options=_datasets())
+        self.reference = styled(
+            ipywidgets.Text(description=tr("Expected answer"), **_SENT_WHOLE), "ev-field", "ev-grow"
+        )
+        self.dataset = ipywidgets.Combobox(
+            description=tr("Dataset"), placeholder=_COLLECTION, options=_datasets(), **_SENT_WHOLE
+        )
         self.add = ipywidgets.Button(description=tr("Add to dataset"))
         self.on(self.case, self._choose)
         self.on(self.add, self._add)

@@ -181,6 +181,18 @@ def test_new_unsupported_claims_are_quoted():
     assert [(each.kind, each.quote.en) for each in found.findings] == [("unsupported", "“90 days.”")]
 
 
+def test_a_case_that_fell_on_one_metric_and_rose_on_another_counts_as_worse():
+    def run(trace, **values):
+        cases = [Case(name, "Where is it?") for name in "abc"]
+        scores = [Score(c.id, 0, m, v, "scored") for m, row in values.items() for c, v in zip(cases, row, strict=True)]
+        return graded_run("run", cases, dict.fromkeys("abc", trace), scores)
+
+    before = run(calling("get"), tools=(1, 1, 1), recall=(1, 1, 0.5))
+    after = run(calling(), tools=(0, 0, 0.5), recall=(0, 0, 1))
+    [finding] = evalnb.compare(before, after).diagnosis.findings
+    assert finding.sentence.en == "get is no longer called in all 3 worse cases (a, b, c)."
+
+
 def test_a_slip_in_one_trial_of_three_is_no_finding():
     def run(*traces):
         scores = [Score("a", n, "q", float(bool(each.tool_calls)), "scored") for n, each in enumerate(traces)]

@@ -160,7 +160,7 @@ def test_a_run_is_picked_and_rejected_with_a_note(folder, widgets):
     for name in ("chef-prompt", "cheaper-model"):
         picker.select_option(picker.locator("option", has_text=name).get_attribute("value"))
         expect(widget.locator(".ev-title")).to_contain_text(name)
-    widget.get_by_label("Note").fill("拒答太多")
+    widget.get_by_label("Note").press_sequentially("拒答太多")
     widget.get_by_role("button", name="Reject").click()
     expect(widget.get_by_role("status")).to_have_text("cheaper-model is marked as rejected.")
     assert "拒答太多" in command("list", cwd=folder).stdout
