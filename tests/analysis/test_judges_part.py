@@ -80,6 +80,17 @@ def test_a_rubric_of_the_project_file_needs_only_the_command(server, project):
     assert evalnb.compare("latest", runs[1]).metrics["tone"].paired == 4
 
 
+def test_a_metric_that_no_command_can_import_is_regraded_in_python():
+    def length(case, trace):
+        return len(trace.output) / 100
+
+    baseline = graded(metrics=[evalnb.metric(name="length")(lambda case, trace: 0.5)])
+    run = graded(metrics=[length])
+    with pytest.raises(EvalnbError, match=re.escape(f"evalnb.grade({baseline.id!r}, metrics=[...])")):
+        evalnb.compare(baseline, run)
+    assert evalnb.compare(evalnb.grade(baseline.id, metrics=[length]), run).metrics["length"].delta == 0
+
+
 def test_another_model_behind_the_judges_name_is_regraded_past_the_cache(server, project):
     baseline = graded()
     server.handler = lambda request: completion(verdict_of(4), model="one-2027")

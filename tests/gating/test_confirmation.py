@@ -69,6 +69,13 @@ def test_one_lapse_is_drawn_for_and_forgiven():
     assert f"Drew {system.calls.total() - 20} fresh trials on 1 case" in said(verdict)
 
 
+def test_a_lucky_case_is_redrawn_beside_an_unlucky_one_so_that_the_mean_is_not_tilted():
+    usual = [[3, 3, 2, 4, 3]] * 30
+    verdict, system = gated(named(usual), named([[1, 3], [5, 3]] + [3] * 28))
+    assert (system.calls["c0"] > 1, system.calls["c1"] > 1, system.calls["c2"]) == (True, True, 1)
+    assert verdict.results[0].observed == pytest.approx(0, abs=0.02)
+
+
 def test_a_bad_minute_for_all_cases_at_once_does_not_block():
     assert gated(named([5] * 30), named([[1, 5]] * 30))[0].status == "pass"
 
