@@ -3,7 +3,7 @@
     python benchmarks/notebook.py
 
 The experiment is the shipped knowledge-base change, with no model and the offline judge, so no server's time is
-counted. It is worse than its baseline, so the gate draws more trials and the notebook and the report both have charts.
+counted. It is worse than its baseline, so the gate draws more trials, and the notebook and the report show what moved.
 The commands take turns, so that a busy moment of the machine falls on all.
 """
 

@@ -141,6 +141,8 @@ def _as_text(execution: Execution) -> str:
     parts = [verdict_text(verdict) if (verdict := stored_verdict(run)) else run_text(run) for run in runs]
     if execution.runs and not execution.gated and not execution.error:
         parts.append("Nothing was gated: the notebook does not call evalnb.gate.")
+    if execution.first_run and not execution.error:
+        parts.append("A first run has no baseline to be held to, so this command succeeds.")
     files = {"Notebook": execution.notebook, "Report": execution.report}
     parts.append("\n".join(f"{kind + ':':<10}{shown(path)}" for kind, path in files.items() if path))
     return "\n" + "\n\n".join(parts)
