@@ -9,8 +9,8 @@ from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 import msgspec
 
-from evalnb import __version__
 from evalnb.records import EvalnbError
+from evalnb.version import __version__
 
 TIMEOUT = 20
 ATTEMPTS = 3

@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
-from evalnb import __version__
+from evalnb.version import __version__
 
 COMMANDS = {
     "init": "lay out a project",

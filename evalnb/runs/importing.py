@@ -9,7 +9,6 @@ from hashlib import file_digest
 from pathlib import Path
 from typing import TypedDict, Unpack
 
-from evalnb import __version__
 from evalnb.formats.datasets import announce
 from evalnb.formats.documents import DATA_SUFFIXES, ReadOptions
 from evalnb.formats.fields import Columns
@@ -25,6 +24,7 @@ from evalnb.runs.lookup import RunLike, Runs, load_run
 from evalnb.runs.record import RECORD, WHOLE_DATASET
 from evalnb.runs.run import Run
 from evalnb.runs.store import store_results
+from evalnb.version import __version__
 
 
 class FileOptions(TypedDict, total=False):

@@ -8,8 +8,8 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from evalnb import __version__
 from evalnb.records.wording import Text
+from evalnb.version import __version__
 from evalnb.views import numbers
 from evalnb.views.language import cases_count, language, said, speaking, tr
 from evalnb.views.tables import one_line

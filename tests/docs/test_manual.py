@@ -34,7 +34,11 @@ def test_the_python_examples_run_in_a_new_project(page, project):
     assert command("init").returncode == 0
     (project / "page.py").write_text("\n".join(blocks(page, "python")), "utf-8")
     with ScriptedServer() as server:
-        environment = os.environ | {"OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": "sk-manual-1234", "PYTHONUTF8": "1"}
+        environment = os.environ | {
+            "OPENAI_BASE_URL": server.url,
+            "OPENAI_API_KEY": "sk-manual-1234",
+            "PYTHONUTF8": "1",
+        }
         ran = subprocess.run([sys.executable, "page.py"], env=environment, capture_output=True, encoding="utf-8")
     assert ran.returncode == 0, ran.stderr
 
