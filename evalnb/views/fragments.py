@@ -55,8 +55,8 @@ def rows_html(listing: Listing, rows: Sequence[Row]) -> str:
 
 
 @speaking()
-def result_html(shown: Shown, *, marker: str = "") -> str:
-    """A run, a comparison or a verdict with its worst cases. `marker` is one more class of the whole."""
+def result_html(shown: Shown) -> str:
+    """A run, a comparison or a verdict with its worst cases."""
     listing = Listing(subject_of(shown))
     views = CaseViews(listing, longest=_LONGEST_TEXT)
     rows, room = [], _CASES_BYTES
@@ -70,7 +70,7 @@ def result_html(shown: Shown, *, marker: str = "") -> str:
     rest = len(listing.rows) - len(rows)
     more = tr("… and {n:,} more, which the report has.", n=rest) if rest else ""
     cases = render("worst.html", head=views.head(), rows=rows, tally=tally(listing), rest=more)
-    return fragment(overview_markup(overview(shown), listing) + cases, marker=marker)
+    return fragment(overview_markup(overview(shown), listing) + cases)
 
 
 run_html = comparison_html = verdict_html = result_html

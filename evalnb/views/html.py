@@ -59,13 +59,13 @@ def render(template: str, /, **values: Any) -> Markup:
     return Markup(environment().get_template(template).render(values))
 
 
-def fragment(body: str, *, marker: str = "") -> str:
+def fragment(body: str) -> str:
     """Rendered HTML for a notebook or a widget, with its styles inline, as an untrusted notebook drops `<style>`.
 
-    In a template, write an element's `class` first and then any `style`. `marker` is one more class of the whole.
+    In a template, write an element's `class` first and then any `style`.
     """
     # Without the two `ignore` classes, the text between two prices would be typeset as a formula.
-    whole = f'<div class="ev mathjax_ignore tex2jax_ignore {marker}">{body}</div>'
+    whole = f'<div class="ev mathjax_ignore tex2jax_ignore">{body}</div>'
     return _OPENING_TAG.sub(lambda tag: _styled(*tag.groups("")), whole)
 
 
