@@ -21,7 +21,7 @@ def blocks(page, *languages):
 
 
 def pages(wanted=lambda page: True):
-    return pytest.mark.parametrize("page", filter(wanted, PAGES), ids=lambda page: page.name)
+    return pytest.mark.parametrize("page", list(filter(wanted, PAGES)), ids=lambda page: page.name)
 
 
 def evalnb_lines(page):
