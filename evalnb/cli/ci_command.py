@@ -40,6 +40,7 @@ def execute(options: argparse.Namespace) -> int:
 def _pipeline(options: argparse.Namespace) -> int:
     from evalnb.analysis.verdicts import EXIT_CODES
     from evalnb.ci.running import output_folder, run_pipeline
+    from evalnb.notebooks.runner import quick_start
 
     if options.timeout is not None and not 0 < options.timeout < float("inf"):
         raise EvalnbError("--timeout takes seconds above 0.")
@@ -47,7 +48,8 @@ def _pipeline(options: argparse.Namespace) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     folder = options.out or output_folder(options.pipeline)
     passed = {name: getattr(options, name) for name in ("target", "timeout", "release")}
-    outcome, text = run_pipeline(options.pipeline, folder, suites=options.suite, **passed)
+    with quick_start():
+        outcome, text = run_pipeline(options.pipeline, folder, suites=options.suite, **passed)
     say(f"{text}\n\nReports: {shown(folder)}")
     return EXIT_CODES[outcome.status]
 

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 import msgspec
 
 from evalnb.analysis.evidence_line import evidence_line
-from evalnb.analysis.evidence_listing import Listing
+from evalnb.analysis.evidence_listing import Column, Listing
 from evalnb.analysis.verdicts import RuleStatus
 from evalnb.gating.verdict import Verdict
 from evalnb.views.case_lines import entry_cell
 from evalnb.views.language import said
-from evalnb.views.summaries import metric_label
+from evalnb.views.summaries import metric_label, notes
 
 
 class Failing(msgspec.Struct, frozen=True):
@@ -48,11 +48,16 @@ class FailingCases:
             case, found = row.case_id, []
             for metric, status in self._statuses[case].items():
                 column = columns[metric]
-                if column is listing.gravest(case):
-                    evidence = said(evidence_line(listing, case, materials))
-                else:
-                    evidence = materials[-1].reason(metric, column.typical_trial(case))
+                changes = "" if found else said(evidence_line(listing, case, materials, answers=False))
+                evidence = notes(changes, materials[-1].reason(metric, _worst_trial(column, case)))
                 # Without spaces, a narrow column keeps it on one line.
                 score = re.sub(r" ?([→▼▲]) ?(?!\()", r"\1", str(entry_cell(column.entry(case))))
                 found.append(Failing(case, status, metric_label(column.info), score, evidence))
             yield found
+
+
+def _worst_trial(column: Column, case_id: str) -> int:
+    """A flaky case's usual trial may well have passed, and would explain nothing."""
+    outcomes = enumerate(column.table.outcomes.get(case_id, ()))
+    scored = {trial: column.share_of_scale(value) for trial, value in outcomes if isinstance(value, float)}
+    return min(scored, key=scored.__getitem__, default=0)

@@ -52,6 +52,13 @@ def test_errors_show_as_a_count_and_never_as_a_pass():
     assert "| quality | 1.00 (1 of 2) | 1.00 | 0.00 | ❓ undecided |" in text and "RuntimeError: down" in text
 
 
+def test_a_flaky_cases_evidence_is_that_of_a_trial_that_failed():
+    after = stored_run("new", {"a": [1, 1, 1, 0, 1]})
+    scores = after.folder / "scores.jsonl"
+    scores.write_text(scores.read_text().replace('"value":0,', '"value":0,"reason":"It is invented.",'))
+    assert "It is invented." in text_of(outcome_of(stored_run("base", {"a": [1] * 5}), after))
+
+
 def test_lower_latency_is_an_improvement():
     before, after = (stored_run("run", {"a": 1}, traces={"a": Trace("Yes.", latency=s)}) for s in (2, 1))
     assert "| p95 latency | 1.00 s | 2.00 s | ▲ -1.00 s | ✅ improved |" in text_of(outcome_of(before, after))
