@@ -49,14 +49,19 @@ def timed(label: str, pipeline: str, folder: Path, server: ScriptedServer) -> No
     done = command("ci", pipeline, cwd=folder, env={"OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": "sk-benchmark-1"})
     seconds, cpu = time.perf_counter() - started, sum(os.times()[2:4]) - sum(before[2:4])
     ending = done.stdout.partition("\n")[0].partition(": ")[2]
-    print(f"| {label} | {ending} | {len(server.requests):,} | {seconds:.0f} s | {cpu:.0f} s |", flush=True)
+    summary = (folder / ".evalnb/ci" / pipeline / "summary.md").read_text("utf-8")
+    faithfulness = summary.partition("| faithfulness | ")[2].partition(" ")[0]
+    print(
+        f"| {label} | {faithfulness} | {ending} | {len(server.requests):,} | {seconds:.0f} s | {cpu:.0f} s |",
+        flush=True,
+    )
 
 
 with tempfile.TemporaryDirectory() as scratch, ScriptedServer(reply) as models:
     project = Path(scratch, "project")
     command("init", project)
     team = Team(Path(scratch), project, hub=None)
-    print("| job | result | model calls | time | CPU |\n|---|---|---|---|---|")
+    print("| job | faithfulness | result | model calls | time | CPU |\n|---|---|---|---|---|---|")
     timed("`full`, first baselines", "full", project, models)
     timed("`nightly`, nothing changed", "nightly", project, models)
     for number, (name, sentence) in enumerate(CHANGES.items()):
