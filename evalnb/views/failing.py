@@ -45,7 +45,7 @@ class FailingCases:
         listing = self._listing
         columns = {column.info.name: column for column in listing.columns}
         for row, materials in listing.materials(self._rows[:count]):
-            case, found = row.case_id, []
+            case, found = row.case_id, list[Failing]()
             for metric, status in self._statuses[case].items():
                 column = columns[metric]
                 changes = "" if found else said(evidence_line(listing, case, materials, answers=False))
