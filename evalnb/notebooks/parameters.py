@@ -4,7 +4,6 @@ import ast
 import json
 import math
 import os
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ import msgspec
 
 from evalnb.project.reading import read_text
 from evalnb.project.root import resolve, shown
-from evalnb.project.secrets import is_secret_name, mask
+from evalnb.project.secrets import refuse_credential
 from evalnb.records import EvalnbError, did_you_mean
 
 TAG = "parameters"
@@ -34,8 +33,6 @@ _KINDS = {
     "none": "None",
     "str": "text",
 }
-_CREDENTIAL_NAME = re.compile(r"api_?key|secret|password|authorization|(access|auth)_?token", re.I)
-_CREDENTIAL = re.compile(r"\b(sk-[\w-]{20,}|AIza[\w-]{30,}|gh[pousr]_\w{30,})|://[^/\s:@]*:[^/\s@]+@")
 
 
 class _Cell(msgspec.Struct):
@@ -60,7 +57,7 @@ class Notebook:
     def parse(self, name: str, text: str) -> Any:
         """A value typed on the command line, as the type that the notebook declares for it."""
         kinds = self._kinds_of(name)
-        _refuse_credential(name, text)
+        refuse_credential(name, text)
         if not kinds:
             return _as_written(text)
         for kind in (kind for kind in _KINDS if kind in kinds):
@@ -74,7 +71,7 @@ class Notebook:
         checked = {name: os.fspath(v) if isinstance(v, os.PathLike) else v for name, v in parameters.items()}
         for name, value in checked.items():
             kinds = self._kinds_of(name)
-            _refuse_credential(name, value)
+            refuse_credential(name, value)
             if isinstance(value, str) and kinds and "str" not in kinds:
                 checked[name] = self.parse(name, value)
             elif isinstance(value, int | float) and kinds - {"none"} == {"str"}:
@@ -207,23 +204,3 @@ def _is_literal(value: Any) -> bool:
         return bool(ast.literal_eval(repr(value)) == value)
     except (ValueError, SyntaxError):
         return False
-
-
-def _refuse_credential(name: str, value: Any) -> None:
-    if _holds_credential(name, value):
-        raise EvalnbError(
-            f"Parameter {name} holds a key or a password, and parameters are saved with the run. "
-            "Put it in an environment variable, such as OPENAI_API_KEY, and leave the parameter out."
-        )
-
-
-def _holds_credential(name: str, value: Any) -> bool:
-    if isinstance(value, dict):
-        return any(_holds_credential(str(key).replace("-", "_"), inner) for key, inner in value.items())
-    if isinstance(value, list | tuple | set):
-        return any(_holds_credential(name, inner) for inner in value)
-    if not isinstance(value, str) or value in ("", "None"):
-        return False
-    # `sort_key = "price"` and `max_tokens = "256"` have a secret's name, but no secret.
-    named = is_secret_name(name) and (_CREDENTIAL_NAME.search(name) or re.fullmatch(r"(?=.*\d)\S{16,}", value))
-    return bool(named or _CREDENTIAL.search(value)) or mask(value) != value

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from evalnb.records import EvalnbError
 from evalnb.records.hashing import plain_value
 
 MASK = "[secret]"
@@ -16,6 +17,8 @@ _SECRET_NAME = re.compile(
 )
 _NAMES_A_PLACE = re.compile(r"_(PATH|FILE|DIR|NAME|ENV)$", re.I)
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
+_CREDENTIAL_NAME = re.compile(r"api_?key|secret|password|authorization|(access|auth)_?token", re.I)
+_CREDENTIAL = re.compile(r"\b(sk-[\w-]{20,}|AIza[\w-]{30,}|gh[pousr]_\w{30,})|://[^/\s:@]*:[^/\s@]+@")
 _given: set[str] = set()
 _encode = msgspec.json.Encoder(enc_hook=plain_value).encode
 
@@ -90,3 +93,24 @@ def _whole_characters(text: str) -> str:
 def mask(text: str) -> str:
     """The text without credentials. For many texts, keep one `Masker`."""
     return Masker().text(text)
+
+
+def refuse_credential(name: str, value: Any) -> None:
+    """Raise if a parameter holds a key or a password, by its name, its look or the environment."""
+    if _holds_credential(name, value):
+        raise EvalnbError(
+            f"Parameter {name} holds a key or a password, and parameters are saved with the run. "
+            "Put it in an environment variable, such as OPENAI_API_KEY, and leave the parameter out."
+        )
+
+
+def _holds_credential(name: str, value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(_holds_credential(str(key).replace("-", "_"), inner) for key, inner in value.items())
+    if isinstance(value, list | tuple | set):
+        return any(_holds_credential(name, inner) for inner in value)
+    if not isinstance(value, str) or value in ("", "None"):
+        return False
+    # `sort_key = "price"` and `max_tokens = "256"` have a secret's name, but no secret.
+    named = is_secret_name(name) and (_CREDENTIAL_NAME.search(name) or re.fullmatch(r"(?=.*\d)\S{16,}", value))
+    return bool(named or _CREDENTIAL.search(value)) or mask(value) != value

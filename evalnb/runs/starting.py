@@ -11,7 +11,7 @@ from evalnb.metrics.grader import Grader
 from evalnb.metrics.judge import Judge
 from evalnb.project.config import load_config
 from evalnb.project.launch import current_launch
-from evalnb.project.secrets import Masker
+from evalnb.project.secrets import Masker, refuse_credential
 from evalnb.records import MEASURES, Cases, EvalnbError, MetricInfo
 from evalnb.runs.evaluator import Options
 from evalnb.runs.locking import FolderBusy, holding
@@ -34,6 +34,8 @@ def require_count(name: str, value: Any, most: int) -> None:
 
 def as_stored(params: Mapping[str, Any]) -> dict[str, Any]:
     """Parameters as `run.json` will have them."""
+    for name, value in params.items():
+        refuse_credential(str(name), value)
     return msgspec.json.decode(Masker().json(params), type=dict[str, Any])
 
 

@@ -208,7 +208,7 @@ class Recorder:
             return
         if self.cached_by:
             self.cached_by.pop((score.case_id, score.trial, score.metric), None)
-        if score.judge_model:
+        if score.judge_model and score.status != "judge_error":  # only a model that gave a verdict is pinned
             self.live_judges.add(score.judge_model)
             self._judged_by[score.metric].add(score.judge_model)
         if score.usage:

@@ -94,6 +94,9 @@ def test_a_refused_comment_leaves_the_summary_and_the_exit_code(change, ci, hub)
     code, summary = ci("fast", pull_request=7)
     assert (code, hub.comments) == (0, [])
     assert "within range" in summary and "The comment was not posted: the server answered 403" in summary
+    edit("prompt.txt", "90", "60")
+    code, summary = ci("fast", pull_request=7)
+    assert (code, hub.comments, "blocked" in summary) == (1, [], True)
 
 
 def test_a_notebook_that_never_gates_is_gated_all_the_same(change, ci):

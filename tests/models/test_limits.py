@@ -78,16 +78,17 @@ def test_a_cancelled_call_gives_its_slot_back():
     assert asyncio.run(work()) == (True, True)
 
 
-def test_three_calls_a_minute_hold_under_concurrency_eight(server):
+def test_three_calls_a_minute_hold_under_concurrency_eight(server, monkeypatch):
+    minute = 3.0
+    monkeypatch.setattr("evalnb.models.calls._PACED_MINUTE", minute)
     chat = Chat("m", base_url=server.url, requests_per_minute=3)
 
     async def work(session):
-        await chat.complete(HELLO)
         with pytest.raises(TimeoutError):
-            await asyncio.wait_for(asyncio.gather(*(chat.complete(HELLO) for _ in range(8))), 0.5)
+            await asyncio.wait_for(asyncio.gather(*(chat.complete(HELLO) for _ in range(8))), 0.9 * minute)
 
     in_session(work, concurrency=8)
-    assert len(server.requests) == 1
+    assert 1 <= len(server.requests) <= 3
 
 
 def test_a_stated_limit_covers_retries_and_later_runs_and_is_split_among_processes(server, monkeypatch):

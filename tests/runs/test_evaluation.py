@@ -181,6 +181,12 @@ def test_the_progress_bar_counts_trials_and_errors(capsys):
     assert "1 with errors" in last
 
 
+def test_a_key_among_the_parameters_is_refused(project):
+    with pytest.raises(EvalnbError, match="Parameter client holds a key"):
+        evaluate(lambda case: "", CASES, metrics=["exact_match"], params={"client": {"api_key": "abcd1234efgh"}})
+    assert not (project / "experiments").exists()
+
+
 def test_a_planted_key_reaches_no_file_and_no_judge(project, monkeypatch):
     key = "sk-planted-0123456789abcdef"
     monkeypatch.setenv("SHOP_API_KEY", key)
@@ -201,7 +207,6 @@ def test_a_planted_key_reaches_no_file_and_no_judge(project, monkeypatch):
             metrics=["response_quality"],
             judge=evalnb.Judge("openai:judge", base_url=server.url),
             name=key,
-            params={"note": key},
         )
 
     assert [score.status for score in run.scores] == ["system_error", "judge_error", "scored"]

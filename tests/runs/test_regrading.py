@@ -68,3 +68,15 @@ def test_a_stored_run_cannot_name_code_to_run(project):
 def test_a_run_without_answers_says_so():
     with pytest.raises(EvalnbError, match="no answers to grade"):
         grade(stored_run("a", {"a": "system_error"}), metrics=["exact_match"])
+
+
+def test_a_model_whose_reply_gave_no_verdict_is_not_pinned():
+    def judge(request):
+        unreadable = "question b" in json.dumps(request)
+        return completion("Sorry.", model="fallback") if unreadable else default_handler(request)
+
+    with ScriptedServer(judge) as server:
+        pinned = evalnb.Judge("openai:judge", base_url=server.url)
+        run = grade(stored_run("a", {"a": 1, "b": 1}), metrics=["response_quality"], judge=pinned)
+    assert [score.status for score in run.scores] == ["scored", "judge_error"]
+    assert run.metrics["response_quality"].pin.answered_by == ["judge"]
