@@ -28,8 +28,8 @@ confirmation:
   max_trials: 15 # the most answers a case that the gate draws before it blocks
 
 ci:
-  # A pull request that touches only these is not evaluated.
-  skip: ["README*", "CHANGELOG*", "CONTRIBUTING*", "LICENSE*", "docs/*", "tests/*", ".gitignore"]
+  # A pull request that touches only these is not evaluated. Add "docs/*" if your system reads nothing there.
+  skip: ["README*", "CHANGELOG*", "CONTRIBUTING*", "LICENSE*", "tests/*", ".gitignore"]
 
 # Alerts go to each of these variables that is set: EVALNB_SLACK_WEBHOOK, EVALNB_FEISHU_WEBHOOK,
 # EVALNB_DINGTALK_WEBHOOK, EVALNB_WECOM_WEBHOOK, EVALNB_JSON_WEBHOOK. To name others:

@@ -74,7 +74,10 @@ def fast(job: Job) -> None:
         )
         return
     for suite in suites:
-        job.outcome.suites.append(_with_advice(_gated(suite)))
+        job.outcome.suites.append(found := _with_advice(_gated(suite)))
+        if job.bar.changed and found.verdict and found.verdict.status == "block":
+            files = listed(job.bar.changed)
+            found.remarks.append(Text(f"The change touches {files.en}.", f"本次改动涉及 {files.zh}。"))
 
 
 def _gated(suite: Suite, trials: int | None = None) -> SuiteOutcome:

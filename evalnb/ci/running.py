@@ -1,5 +1,6 @@
 """A pipeline from start to end. Whatever breaks is published like any other outcome."""
 
+import os
 import traceback
 import warnings
 from collections.abc import Sequence
@@ -34,6 +35,9 @@ def run_pipeline(
 ) -> tuple[Outcome, str]:
     """The outcome, and the same as plain text. Its files are written to `folder`."""
     outcome, publisher, checkout = Outcome(pipeline=pipeline, link=github.job_url()), Publisher(folder), None
+    # A workflow passes an unset variable as an empty one, which OpenAI's SDK in a user's system takes for an address.
+    if os.environ.get("OPENAI_BASE_URL") == "":
+        del os.environ["OPENAI_BASE_URL"]
     with ExitStack() as stack:
         try:
             checkout = find_checkout(target)

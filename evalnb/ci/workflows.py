@@ -28,8 +28,8 @@ def advice() -> str | None:
     return (
         "The workflows cannot install evalnb on a hosted runner yet: this copy came from "
         f"{source or 'an unknown place'}. "
-        "Commit its wheel to this repository (or push its code to a git server), then set the repository variable "
-        "EVALNB_SOURCE to the wheel's path (or to git+https://HOST/PATH@COMMIT)."
+        "Commit its wheel here, in a folder such as vendor/ (or push its code to a git server), then set the "
+        "repository variable EVALNB_SOURCE to the wheel's path (or to git+https://HOST/PATH@COMMIT)."
     )
 
 

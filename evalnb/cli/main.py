@@ -62,7 +62,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_, **__: _complain(f"warning: {message}")
             return int(options.execute(options))
     except KeyboardInterrupt:
-        _complain("Interrupted. Finished work is saved.")
+        import logging
+
+        logging.disable()  # asyncio would report the abandoned tasks of a kernel's client
+        _complain("Interrupted. Finished work is saved: `run` and `grade` go on from there when given again.")
         return INTERRUPTED
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

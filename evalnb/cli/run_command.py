@@ -1,6 +1,7 @@
 """`evalnb run`."""
 
 import argparse
+import os
 import signal
 from collections.abc import Iterable
 from contextlib import nullcontext
@@ -10,7 +11,7 @@ from evalnb.cli.output import say, say_json
 from evalnb.notebooks.parameters import Notebook, read_notebook
 from evalnb.notebooks.runner import Execution, quick_start, run_notebook
 from evalnb.project.launch import Launch
-from evalnb.project.root import shown
+from evalnb.project.root import is_project, project_root, shown
 from evalnb.records import EvalnbError
 
 
@@ -53,13 +54,15 @@ def execute(options: argparse.Namespace) -> int:
     # A cancelled CI job gets SIGTERM, and should keep its notebook as an interrupted one does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     notebook = read_notebook(options.notebook)
+    resume = _resumed(options.resume)
+    if not is_project(project_root()) and is_project(home := project_root(notebook.path.parent)):
+        os.chdir(home)
     _refuse_repeats(name for name, *_ in options.parameter + options.grid)
     parameters = {name: notebook.parse(name, text) for name, text in options.parameter}
     if options.grid:
         return _sweep(notebook, parameters, options)
     if alone := next((name for name in ("metric", "jobs", "scheduler") if getattr(options, name) is not None), None):
         raise EvalnbError(f"--{alone} is for sweeps. Add --grid NAME VALUE VALUE, or leave it out.")
-    resume = _resumed(options.resume)
     launch = Launch(fresh=options.fresh, resume=resume, cache=not options.no_cache, max_cost=options.max_cost)
     execution = run_notebook(notebook.path, parameters, launch=launch, timeout=options.timeout, echo=not options.json)
     if options.json:

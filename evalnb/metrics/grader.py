@@ -22,6 +22,7 @@ class Grader:
         judged = [metric for metric in self._metrics.values() if isinstance(metric, JudgedMetric)]
         self._judge = _judge_for(judged, judge) if judged else None
         self.judge_name = self._judge.name if self._judge else None
+        self.judge_url = self._judge.base_url if self._judge else None
         self.infos = {name: self._info(metric) for name, metric in self._metrics.items()}
 
     def _info(self, metric: Metric) -> MetricInfo:

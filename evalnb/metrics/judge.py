@@ -75,6 +75,11 @@ class Judge:
         """Whether this is the lexical judge."""
         return self._chat is None
 
+    @property
+    def base_url(self) -> str | None:
+        """The one that was given, without credentials."""
+        return self._chat.url if self._chat and self._chat.address.base_url else None
+
     def __repr__(self) -> str:
         return f"Judge({self.name!r})"
 

@@ -3,6 +3,7 @@
 import inspect
 import math
 import numbers
+import re
 import sys
 from collections.abc import Callable, Mapping
 from decimal import Decimal
@@ -151,6 +152,10 @@ class FunctionMetric(Metric):
         return nearest
 
 
+_OF_THE_ANSWER = re.compile(r"trace|outputs?|answer|response|pred(iction)?|actual(_output)?|y_pred")
+_OF_THE_CASE = re.compile(r"case|ref(erence)?s?|expected(_output)?|target|gold|ground_truth|y_true")
+
+
 def _name_of(function: Callable[..., Any]) -> str:
     name: str = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
     if name == "<lambda>":
@@ -160,9 +165,18 @@ def _name_of(function: Callable[..., Any]) -> str:
 
 def _require_case_and_trace(name: str, function: Callable[..., Any]) -> None:
     try:
-        inspect.signature(function, follow_wrapped=False).bind(None, None)
+        signature = inspect.signature(function, follow_wrapped=False)
+        signature.bind(None, None)
     except (TypeError, ValueError):
         raise EvalnbError(f"Metric {name!r} must be a function of two arguments: (case, trace).") from None
+    # Other tools pass two texts. Given records in their place, `output == reference` would score 0 without an error.
+    first, *others = parameters = list(signature.parameters.values())[:2]
+    takes_text = any(each.annotation in (str, "str") for each in parameters)
+    if takes_text or _OF_THE_ANSWER.fullmatch(first.name) or any(_OF_THE_CASE.fullmatch(each.name) for each in others):
+        raise EvalnbError(
+            f"Metric {name!r} takes ({', '.join(each.name for each in parameters)}), but gets a Case and then a Trace. "
+            "Write (case, trace), and read case.input, case.reference and trace.output."
+        )
 
 
 def _parts(returned: Any) -> tuple[Any, str, dict[str, Any] | None]:

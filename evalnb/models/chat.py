@@ -129,7 +129,7 @@ class _Line:
         address = chat.address
         self._name, self._model, self._halt = chat.name, address.model, session.halt
         self._send = _sender(address, session)
-        self._caller = session.caller(chat.name, chat.url or address.provider_name, chat.limits, address.key_source)
+        self._caller = session.caller(chat.name, chat.url or address.provider_name, chat.limits, address.key_to_check)
         self._prices = PriceList(address, session.prices)
         self._dialect = Dialect.of(address)
         self._gave_json = False

@@ -87,8 +87,15 @@ class Address(msgspec.Struct, frozen=True):
 
     @property
     def key_source(self) -> str:
-        """What to mend when the key is refused."""
+        """Where the key comes from."""
         return "api_key" if self.api_key else " or ".join(self.provider.key_variables) or "the credentials"
+
+    @property
+    def key_to_check(self) -> str:
+        """`key_source`, saying so where it is not set."""
+        variables = self.provider.key_variables
+        is_unset = variables and not (self.api_key or self.headers or any(map(os.environ.get, variables)))
+        return f"{self.key_source} (not set in the environment)" if is_unset else self.key_source
 
     def given_url(self) -> str | None:
         """The base URL that the user named for this provider, if any."""

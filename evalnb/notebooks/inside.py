@@ -3,7 +3,7 @@
 import os
 
 from evalnb.project.config import load_config
-from evalnb.project.root import CONFIG_FILE, make_importable, project_root
+from evalnb.project.root import CONFIG_FILE, is_project, make_importable, project_root
 from evalnb.records import EvalnbError
 from evalnb.runs.baselines import find_baseline
 from evalnb.runs.lookup import RunLike, load_run
@@ -12,7 +12,7 @@ from evalnb.runs.run import Run
 
 def use_project() -> None:
     """Let paths and imports resolve from the project root. JupyterLab starts a kernel in the notebook's folder."""
-    if not (project_root() / CONFIG_FILE).is_file():
+    if not is_project(project_root()):
         raise EvalnbError(
             f"There is no {CONFIG_FILE} in or above the working directory. Start inside the project "
             "(papermill takes --cwd), or lay one out with `evalnb init`."

@@ -53,7 +53,7 @@ class ConfirmationConfig(msgspec.Struct, frozen=True):
 class CiConfig(msgspec.Struct, frozen=True):
     """What the pipelines skip, push and keep."""
 
-    skip: tuple[str, ...] = ("README*", "CHANGELOG*", "CONTRIBUTING*", "LICENSE*", "docs/*", "tests/*", ".gitignore")
+    skip: tuple[str, ...] = ("README*", "CHANGELOG*", "CONTRIBUTING*", "LICENSE*", "tests/*", ".gitignore")
     push_answers: Literal["baselines", "all"] = "baselines"
     keep_days: Amount = 400
 

@@ -10,7 +10,12 @@ CONFIG_FILE = "evalnb.yaml"
 def project_root(start: Path | None = None) -> Path:
     """The nearest folder with `evalnb.yaml`, else the working directory."""
     here = (start or Path.cwd()).resolve()
-    return next((folder for folder in (here, *here.parents) if (folder / CONFIG_FILE).is_file()), here)
+    return next((folder for folder in (here, *here.parents) if is_project(folder)), here)
+
+
+def is_project(folder: Path) -> bool:
+    """Whether a folder has `evalnb.yaml`."""
+    return (folder / CONFIG_FILE).is_file()
 
 
 def experiments_folder() -> Path:

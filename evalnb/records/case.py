@@ -66,6 +66,10 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True):
                 f"Case {self.id!r}: history is a list of {{role, content}}, checks a list of {{kind, value}} ({error})."
             ) from None
 
+    def __str__(self) -> str:
+        # A system that formats its argument into a prompt must not be handed the reference.
+        return self.input
+
     @property
     def references(self) -> list[str]:
         """Every acceptable answer; empty when there is none."""

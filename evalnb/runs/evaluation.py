@@ -87,13 +87,17 @@ def evaluate(
         trials=launch.trials or int(trials),
         changes_since=identity.changes_since,
     )
-    fields = {"trials": plan.trials, "judge": grader.judge_name}
+    fields = {"trials": plan.trials, "judge": grader.judge_name, "judge_url": grader.judge_url}
     with starting.started(plan, chosen, described, fields, fresh=fresh, resume=resume) as (run, is_new):
         evaluator = Evaluator(run, chosen, grader, identity, options)
         if is_new:
             evaluator.recorder.add_files(identity.files)
             identity.save(run)
         evaluator.complete()
+    if not any(evaluator.recorder.answered.values()):
+        warnings.warn(
+            f"The system failed on every case. The first error: {next(run.read_answers()).error}", stacklevel=2
+        )
     run.source = evaluator
     return run
 

@@ -1,8 +1,11 @@
 """Calling the system under test, once."""
 
 import asyncio
+import inspect
+import re
 import traceback
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
 from typing import Any
 
 from evalnb.models.background import as_async
@@ -17,6 +20,8 @@ System = Callable[[Case], str | Trace | Awaitable[str | Trace]]
 Answering = Callable[[Case, int, bool], Coroutine[Any, Any, Answer]]
 """Takes the case, the trial and whether it is for confirmation."""
 
+_GETS_A_CASE = "A system gets an evalnb.Case, whose text is case.input."
+
 
 def system_info(system: System, stale: list[str]) -> SystemInfo:
     """How a run names its system."""
@@ -25,9 +30,17 @@ def system_info(system: System, stale: list[str]) -> SystemInfo:
             f"The system must be a function of a Case, or an evalnb.Model, not {type(system).__name__}. "
             "To grade answers that you already have, use evalnb.grade()."
         )
+    if _first_parameter_type(system) in (str, "str"):
+        raise EvalnbError(f"The system takes text. {_GETS_A_CASE} Pass `lambda case: your_function(case.input)`.")
     settings = system.describe() if isinstance(system, BuiltIn) else {}
     name = settings.get("model") or getattr(system, "__name__", type(system).__name__)
     return SystemInfo(str(name).strip("<>"), settings, stale=stale)
+
+
+def _first_parameter_type(system: System) -> object:
+    with suppress(TypeError, ValueError, StopIteration):  # no signature, or no parameter
+        return next(iter(inspect.signature(system, follow_wrapped=False).parameters.values())).annotation
+    return None
 
 
 async def within_cap(session: Session) -> None:
@@ -96,9 +109,12 @@ def _as_trace(result: Any) -> Trace:
 
 def _located(error: BaseException) -> str:
     """The error, and the last line of the user's own code that it passed through."""
+    said = describe_error(error)
+    if isinstance(error, AttributeError | TypeError) and re.search(r"\bCase\b", said):
+        said = f"{said}. {_GETS_A_CASE}"
     own = [found for found in traceback.walk_tb(error.__traceback__) if is_own_file(found[0].f_code.co_filename)]
     if not own:
-        return describe_error(error)
+        return said
     frame, line = own[-1]
     place = f"{frame.f_globals.get('__name__')}.{frame.f_code.co_name}".removeprefix("__main__.")
-    return f"{describe_error(error)} (in {place}, line {line})"
+    return f"{said} (in {place}, line {line})"

@@ -28,9 +28,14 @@ def bar_after(shop, files, baseline=None):
     ],
 )
 def test_only_a_change_that_cannot_reach_the_system_is_skipped(shop, path, skipped):
+    shop.commit({"evalnb.yaml": lambda text: f"{text}ci: {{skip: ['README*', 'docs/*', 'tests/*']}}\n"})
     baseline = stored_run("base", {"a": 1})
     (baseline.folder / "files.jsonl").write_text('{"path": "docs/knowledge/returns.md", "fingerprint": "x"}\n')
     assert bar_after(shop, {path: "edited"}, baseline)[1] is skipped
+
+
+def test_by_default_a_document_is_never_skipped_since_the_system_may_read_it(shop):
+    assert not bar_after(shop, {"docs/售后.md": "edited"}, stored_run("base", {"a": 1}))[1]
 
 
 def test_a_change_cannot_put_itself_on_the_skip_list(shop):

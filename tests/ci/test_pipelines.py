@@ -89,7 +89,7 @@ def test_a_ruled_metric_cannot_be_dropped_under_cover_of_a_regrading(shop, serve
 
 
 def test_a_refused_comment_leaves_the_summary_and_the_exit_code(change, ci, hub):
-    edit("docs/knowledge/returns.md", "Thirty", "Sixty")  # on the skip list, but the system reads it
+    edit("docs/knowledge/returns.md", "Thirty", "Sixty")
     hub.refusal = 403
     code, summary = ci("fast", pull_request=7)
     assert (code, hub.comments) == (0, [])
@@ -97,6 +97,7 @@ def test_a_refused_comment_leaves_the_summary_and_the_exit_code(change, ci, hub)
     edit("prompt.txt", "90", "60")
     code, summary = ci("fast", pull_request=7)
     assert (code, hub.comments, "blocked" in summary) == (1, [], True)
+    assert "The change touches" in summary and "prompt.txt" in summary
 
 
 def test_a_notebook_that_never_gates_is_gated_all_the_same(change, ci):

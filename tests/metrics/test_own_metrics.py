@@ -155,3 +155,11 @@ def test_every_stored_spec_rebuilds_the_same_metric(shop, judge):
     stored = evalnb.load_run(run.id).record.metrics
     original = Grader(metrics, judge).infos
     assert Grader([stored[name].spec for name in original], judge).infos == original
+
+
+@pytest.mark.parametrize(
+    "function", [lambda output, reference: 1, lambda trace, case: 1, lambda text, expected: 1, lambda prediction, y: 1]
+)
+def test_a_metric_written_for_other_arguments_is_refused_rather_than_scored(function):
+    with pytest.raises(EvalnbError, match="gets a Case and then a Trace"):
+        evalnb.metric(function, name="same")

@@ -64,6 +64,14 @@ def test_the_exit_code_is_the_stored_verdicts_however_the_notebook_ends(answer, 
     assert done.report.is_file()
 
 
+def test_a_notebook_named_from_outside_its_project_runs_in_it(project):
+    (project / "shop").mkdir()
+    (project / "shop" / "evalnb.yaml").touch()
+    write_notebook("shop/n.ipynb", PREPARE, "run = evaluate(lambda case: '1')", GATE)
+    assert command("run", "shop/n.ipynb").returncode == 0
+    assert ((project / "shop" / "experiments").is_dir(), (project / "experiments").exists()) == (True, False)
+
+
 def test_a_failure_after_a_block_is_a_broken_run_and_names_its_cell():
     done = execute("run = evaluate(lambda case: '0')", GATE, "undefined_name")
     assert done.exit_code == 2

@@ -245,3 +245,17 @@ def test_a_run_records_its_commit_and_ignores_itself_until_it_is_kept(project):
     assert not evaluate(echo, CASES, metrics=[answered]).record.git.dirty
     (project / "prompt.txt").write_text("new")
     assert evaluate(echo, CASES, metrics=[answered]).record.git.dirty
+
+
+def test_a_system_written_for_text_never_gets_the_reference():
+    cases = [Case("a", "How long?", reference="Seven days")]
+    run = evaluate(lambda question: f"Answer this: {question}", cases, metrics=["contains"])
+    assert run.answers[0].trace.output == "Answer this: How long?"
+
+    def typed(question: str):
+        return question
+
+    with pytest.raises(EvalnbError, match=r"case\.input"):
+        evaluate(typed, cases, metrics=["contains"])
+    with pytest.warns(UserWarning, match=r"failed on every case.*no attribute 'strip'.*case\.input"):
+        evaluate(lambda question: question.strip(), cases, metrics=["contains"])
