@@ -25,10 +25,12 @@ class Scenario:
     scale: tuple[float, float]
     limits: dict[str, float]
     metrics: int = 1
+    listed: tuple[dict[str, object], ...] = ()
+    """Rules that differ by metric, in place of `limits`."""
 
     @property
     def rules(self) -> list[dict[str, object]]:
-        return [{"metric": f"m{number}", **self.limits} for number in range(self.metrics)]
+        return list(self.listed) or [{"metric": f"m{number}", **self.limits} for number in range(self.metrics)]
 
 
 def normal(sd: float) -> Noise:
@@ -100,6 +102,22 @@ def continuous(count: int) -> Scenario:
     return Scenario(draw, (0, 1), {"threshold": 0.7, "max_delta": -0.05})
 
 
+def shipped(count: int) -> Scenario:
+    """The default rules on five pass/fail metrics that pass 95% of trials. The first, faithfulness, regresses."""
+
+    def draw(random: Random) -> Suite:
+        def cases(first: float) -> list[Trial]:
+            return [lambda: [float(random.random() < rate) for rate in (first, 0.95, 0.95, 0.95, 0.95)]] * count
+
+        return {"baseline": cases(0.95), "unchanged": cases(0.95), "to 0.80": cases(0.8), "to 0.70": cases(0.7)}
+
+    floors = [(0, 0.7, "block"), (1, 0.65, "block"), (2, 0.6, "block"), (3, 0.7, "warn"), (4, 0.6, "warn")]
+    rules = [{"metric": f"m{number}", "threshold": floor, "mode": mode} for number, floor, mode in floors]
+    modes = {0: "block", 1: "warn", 2: "block", 4: "block"}
+    rules += [{"metric": f"m{number}", "max_delta": -0.05, "mode": mode} for number, mode in modes.items()]
+    return Scenario(draw, (0, 1), {}, metrics=5, listed=tuple(rules))
+
+
 def deterministic() -> Scenario:
     """No noise at all, and a drop barely past the limit."""
 
@@ -138,5 +156,6 @@ def scenarios(scores: Path) -> dict[str, Scenario]:
         "deterministic, 4 cases": deterministic(),
         "continuous 0-1, 20 cases": continuous(20),
         "on its floor, 20 cases": pass_fail([0.7] * 20, 0.15, {"threshold": 0.7}),
+        **{f"default rules, pass 95%, {n} cases": shipped(n) for n in (10, 16)},
         "twenty metrics, 10 cases": graded(10, normal(0.8), metrics=20),
     }

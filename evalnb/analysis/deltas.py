@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Literal
 
@@ -22,7 +22,7 @@ from evalnb.analysis.statistics import (
 from evalnb.analysis.trials import is_flaky
 from evalnb.records import EvalnbError, MetricInfo, Status
 from evalnb.records.wording import Text
-from evalnb.runs.table import CaseKey, ScoreTable, mean, quantile
+from evalnb.runs.table import CaseKey, ScoreTable, mean, p95
 
 Direction = Literal["better", "worse", "same", "unknown"]
 CaseState = Literal["regressed", "unscored", "improved", "unchanged", "edited", "new", "missing", "retired"]
@@ -119,6 +119,13 @@ class MeasureDelta(msgspec.Struct, frozen=True):
 def difference(before: float, after: float) -> float:
     """`after - before`, where what only rounding made is zero."""
     return 0.0 if math.isclose(before, after, rel_tol=1e-12, abs_tol=1e-15) else after - before
+
+
+def level(table: ScoreTable, cases: Iterable[str], assumed: Sequence[float] = ()) -> float:
+    """What a rule limits: the 95th percentile of latency, or the mean of anything else. `assumed` adds cases."""
+    if table.info.name == "latency":
+        return p95([*map(table.values, cases), *([value] for value in assumed)])
+    return mean([*map(table.means.__getitem__, cases), *assumed])
 
 
 class PairedScores:
@@ -218,7 +225,7 @@ class PairedScores:
 
     def measure(self, name: Literal["cost", "latency"]) -> MeasureDelta:
         """Mean cost or p95 latency. There must be a paired case."""
-        before, after = (quantile(side, 0.95) if name == "latency" else mean(side) for side in self._sides)
+        before, after = (level(table, self.deltas) for table in (self.before, self.after))
         delta = difference(before, after)
         return MeasureDelta(name, before, after, delta, len(self.deltas), self._direction(delta))
 

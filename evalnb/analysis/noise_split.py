@@ -9,6 +9,7 @@ import msgspec
 from evalnb.analysis.comparison import as_run, records_frame
 from evalnb.analysis.pairing import same_answers, shared_metrics
 from evalnb.analysis.phrases import number
+from evalnb.analysis.remedy import unconfigured_url
 from evalnb.analysis.statistics import squares
 from evalnb.metrics.judge import Judge
 from evalnb.records import MEASURES, EvalnbError
@@ -63,6 +64,8 @@ def split_noise(
 def _regraded(run: Run, metrics: Sequence[Any] | None, judge: Judge | str | None) -> Run:
     if run.source and metrics is None and judge is None:
         return run.source.regrade(run)
+    if judge is None and (url := unconfigured_url(run)):
+        raise EvalnbError(f"The judge of run {run.id} was served at {url}. Pass judge=Judge(..., base_url=...).")
     return grade(run, metrics=metrics or list(run.metrics), judge=judge or run.record.judge, cache=False, fresh=True)
 
 

@@ -68,6 +68,11 @@ def pairing_notices(pairing: Pairing) -> dict[str, Text]:
     kinds: dict[str, tuple[Collection[str], str, str]] = {
         "missing": (pairing.missing, "The candidate lacks {} of the baseline", "候选运行缺少基线中的 {} 个用例"),
         "edited": (pairing.edited, "{} edited since the baseline, so not paired", "{} 个用例在基线之后被修改，未配对"),
+        "relabelled": (
+            pairing.relabelled,
+            "{} with another category or metadata than in the baseline, still paired",
+            "{} 个用例的类别或元数据与基线不同，仍按原用例配对",
+        ),
         "retired": (retired, "{} retired", "{} 个用例已停用"),
         "new": (pairing.new, "{} not in the baseline, so not paired", "{} 个新用例，未配对"),
     }

@@ -18,23 +18,28 @@ class Pairing(msgspec.Struct, frozen=True):
     new: list[str]
     """Only in the candidate."""
     edited: list[str]
-    """In both, but with another question, expectation or metadata. Not paired."""
+    """In both, but with another question or expectation. Not paired."""
     missing: list[str]
     """Only in the baseline, with no reason given."""
     retired: dict[str, str]
     """Only in the baseline, with the reason that the candidate's dataset gives."""
+    relabelled: list[str]
+    """Those of `paired` whose category or metadata was edited."""
 
 
 def pair_cases(baseline: Run, candidate: Run) -> Pairing:
     """Pair by id and content."""
-    # What a tool exports beside a case (timings, model names) lands in metadata, and is no edit.
-    with_metadata = "imported" not in (baseline.record.kind, candidate.record.kind)
-    pairing, before, reasons = Pairing([], [], [], [], {}), baseline.keys, candidate.record.dataset.retired
+    imported = "imported" in (baseline.record.kind, candidate.record.kind)
+    pairing, before, reasons = Pairing([], [], [], [], {}, []), baseline.keys, candidate.record.dataset.retired
     for case_id, key in candidate.keys.items():
-        if case_id not in before:
+        if (old := before.get(case_id)) is None:
             pairing.new.append(case_id)
+        elif old.content and key.content and old.content != key.content:
+            pairing.edited.append(case_id)
         else:
-            (pairing.edited if _is_edited(before[case_id], key, with_metadata) else pairing.paired).append(case_id)
+            pairing.paired.append(case_id)
+            if _is_relabelled(old, key, imported):
+                pairing.relabelled.append(case_id)
     for case_id in before:
         if case_id not in candidate.keys:
             if reasons.get(case_id, "").strip():
@@ -44,10 +49,10 @@ def pair_cases(baseline: Run, candidate: Run) -> Pairing:
     return pairing
 
 
-def _is_edited(before: CaseKey, after: CaseKey, with_metadata: bool) -> bool:
-    if not (before.content and after.content):
-        return False
-    return before.content != after.content or (with_metadata and before.metadata_content != after.metadata_content)
+def _is_relabelled(before: CaseKey, after: CaseKey, imported: bool) -> bool:
+    if imported:  # a file may lack categories, and what a tool exports beside a case (timings) lands in metadata
+        return bool(before.category and after.category) and before.category != after.category
+    return (before.category, before.metadata_content) != (after.category, after.metadata_content)
 
 
 def shared_metrics(baseline: Run, candidate: Run) -> dict[str, MetricInfo]:
@@ -65,7 +70,25 @@ def shared_metrics(baseline: Run, candidate: Run) -> dict[str, MetricInfo]:
             f"{baseline.name} and {candidate.name} were not graded alike, so their scores cannot be compared "
             f"({'; '.join(unlike)}). {regrading_advice(baseline, candidate)}"
         )
-    return {name: info if info.scale or name not in before else before[name] for name, info in shared.items()}
+    infos = {name: info if info.scale or name not in before else before[name] for name, info in shared.items()}
+    for info in infos.values():
+        for run in (baseline, candidate):
+            _refuse_scores_off(info, run)
+    return infos
+
+
+def _refuse_scores_off(info: MetricInfo, run: Run) -> None:
+    """A run whose scale is unknown borrows the other's only if its scores fit it."""
+    if not info.scale or info.name in MEASURES or run.metrics[info.name].scale:
+        return
+    table, (low, high) = run.table(info.name), info.scale
+    for case in table.means:
+        if off := [value for value in table.values(case) if not low - 1e-6 <= value <= high + 1e-6]:
+            raise EvalnbError(
+                f"{run.name} scores {off[0]:g} on {info.name} (case {case}), "
+                f"and the other run's scale is {_scale(info)}. "
+                f"Convert one, or import both with the scale that they share: --scale {info.name}=LOW-HIGH."
+            )
 
 
 def pin_difference(before: MetricInfo, after: MetricInfo) -> str | None:

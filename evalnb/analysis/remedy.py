@@ -28,8 +28,11 @@ def regrading_advice(baseline: Run, candidate: Run) -> str:
         )
     command = ["evalnb", "grade", source, *["--no-cache"] * uncached]
     command += ["--judge", judged.judge] if judged and judged.judge else []
+    judge_entry = _judge_entry(judged, candidate)
+    if not judge_entry and (url := unconfigured_url(candidate)):
+        command += ["--base-url", url]
     command += ["--metrics", *(info.spec if isinstance(info.spec, str) else info.name for info in infos)]
-    entries = [*_judge_entry(judged), *_metric_entries(infos)]
+    entries = [*judge_entry, *_metric_entries(infos)]
     first = f"In evalnb.yaml, {' and '.join(entries)}. " if entries else ""
     return f"{first}Regrade the stored answers, then compare with that run: {shlex.join(command)}"
 
@@ -38,13 +41,26 @@ def _answered_by(info: MetricInfo) -> list[str]:
     return info.pin.answered_by if info.pin else []
 
 
-def _judge_entry(pin: Pin | None) -> list[str]:
+def unconfigured_url(run: Run) -> str | None:
+    """Where the run's judge was served, if its name alone would send answers somewhere else."""
+    from evalnb.metrics.judge import Judge
+
+    own = load_config().judge
+    if not run.record.judge_url or not isinstance(own, JudgeConfig) or own.model != run.record.judge:
+        return run.record.judge_url
+    return None if Judge(own.model, base_url=own.base_url).base_url == run.record.judge_url else run.record.judge_url
+
+
+def _judge_entry(pin: Pin | None, run: Run) -> list[str]:
     if pin is None:
         return []
-    own = load_config().judge
-    if pin.settings == (own.settings if isinstance(own, JudgeConfig) and own.model == pin.judge else {}):
+    own, url = load_config().judge, run.record.judge_url
+    settings = own.settings if isinstance(own, JudgeConfig) and own.model == pin.judge else {}
+    if pin.settings == settings and not (settings and unconfigured_url(run)):  # --base-url would drop the settings
         return []
-    return [f"set `judge: {_flow({'model': pin.judge, 'settings': pin.settings})}`"]
+    return [
+        f"set `judge: {_flow({'model': pin.judge, **({'base_url': url} if url else {}), 'settings': pin.settings})}`"
+    ]
 
 
 def _metric_entries(infos: list[MetricInfo]) -> list[str]:

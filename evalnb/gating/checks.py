@@ -8,15 +8,14 @@ from typing import Literal
 import msgspec
 
 from evalnb.analysis.comparison import Comparison
-from evalnb.analysis.deltas import difference
+from evalnb.analysis.deltas import difference, level
 from evalnb.analysis.verdicts import FailingCase, Rule
 from evalnb.gating.case_test import CaseTest
 from evalnb.gating.mean_test import MeanTest
 from evalnb.gating.noise import CaseTrials
-from evalnb.gating.sequential import Finding, Plan, State
+from evalnb.gating.sequential import AMPLE_BASELINE, Finding, Plan, State
 from evalnb.records import MEASURES
 from evalnb.runs.run import Run
-from evalnb.runs.table import mean, quantile
 
 SLOWEST = 0.05
 """The share of cases beyond the percentile that a latency rule limits."""
@@ -54,8 +53,12 @@ def check(rule: Rule, run: Run, comparison: Comparison | None, plan: Plan) -> Ch
         return Check(rule, obstacle)
     scope = _Scope(rule, run, comparison, plan)
     if not scope.scored:
-        return Check(rule, scope.obstacle(), gaps=scope.gaps)
-    return scope.check_cases() if rule.kind == "max_case_delta" else scope.check_level()
+        found = Check(rule, scope.obstacle(), gaps=scope.gaps)
+    else:
+        found = scope.check_cases() if rule.kind == "max_case_delta" else scope.check_level()
+    if found.state in ("gaps", "open", "unscored"):
+        return msgspec.structs.replace(found, wanted=scope.second_chances(found.gaps) | found.wanted)
+    return found
 
 
 def _lacking(rule: Rule, run: Run, baseline: Run | None) -> Obstacle | None:
@@ -88,9 +91,12 @@ class _Scope:
         low, high = self.info.scale or (0.0 if rule.metric in MEASURES else -math.inf, math.inf)
         self.best, self.worst = (high, low) if self.info.higher_is_better else (low, high)
 
-    def _covered(self, cases: Iterable[str], run: Run | None = None) -> list[str]:
-        keys, category = (run or self.run).keys, self.rule.category
-        return list(cases) if category is None else [case for case in cases if keys[case].category == category]
+    def _covered(self, cases: Iterable[str]) -> list[str]:
+        """Those that either run has in the rule's category, so that moving a case does not free it."""
+        if (category := self.rule.category) is None:
+            return list(cases)
+        sides = [self.run.keys, *([self.comparison.baseline.keys] if self.comparison else [])]
+        return [case for case in cases if any(case in keys and keys[case].category == category for keys in sides)]
 
     def _gaps(self) -> list[str]:
         """The cases that should have a score and have none."""
@@ -101,7 +107,13 @@ class _Scope:
         if not self.comparison:
             return self._covered(lost)
         missing = (case for case in self.comparison.pairing.missing if case in self.before)
-        return self._covered(lost) + self._covered(missing, self.comparison.baseline)
+        return self._covered([*lost, *missing])
+
+    def second_chances(self, gaps: Iterable[str]) -> dict[str, int]:
+        """One more trial for each case that was not applicable this time, until it has had a baseline's worth."""
+        most, outcomes = min(AMPLE_BASELINE, self.plan.max_trials or 0), self.table.outcomes
+        lapsed = (case for case in gaps if case in outcomes and self.table.gap(case) == "not_applicable")
+        return {case: len(outcomes[case]) + 1 for case in lapsed if len(outcomes[case]) < most}
 
     def obstacle(self) -> Obstacle:
         """Why no case is scored."""
@@ -123,20 +135,10 @@ class _Scope:
     def _levels(self, fill: float | None = None) -> tuple[float, float]:
         """The floor or the baseline's level, and the candidate's, with `fill` for each gap."""
         gaps = [] if fill is None else self.gaps
-        after = self._level([self.after[case] for case in self.scored] + [fill or 0.0] * len(gaps))
-        if self.is_floor:
-            return self.rule.limit, after
-        return self._level([self.before[case] for case in self.scored + gaps]), after
-
-    def _level(self, values: list[float]) -> float:
-        if self.rule.metric != "latency":
-            return mean(values)
-        found = (
-            quantile(values, 1 - SLOWEST)
-            if math.inf not in values
-            else quantile([min(v, 1e300) for v in values], 1 - SLOWEST)
-        )
-        return found if found < 1e200 else math.inf
+        after = level(self.table, self.scored, [fill or 0.0] * len(gaps))
+        return level(
+            self.pair.before, self.scored + gaps
+        ) if self.pair and not self.is_floor else self.rule.limit, after
 
     def check_level(self) -> Check:
         """A threshold, or a limit on how far the mean may move."""
@@ -144,8 +146,8 @@ class _Scope:
         crossed, bounds = self._is_past(start, end), None
         if self.gaps:
             best, worst = self._levels(self.best), self._levels(self.worst)
-            low, high = sorted(level if self.is_floor else level - origin for origin, level in (best, worst))
-            bounds, finding = (low, high), self._between(best, worst)
+            low, high = sorted(found if self.is_floor else found - origin for origin, found in (best, worst))
+            bounds, finding = (low, high), self._despite_gaps() or self._between(best, worst)
         else:
             finding = self._assess(start, crossed)
         state: State | Literal["gaps"] = finding.state if finding else "gaps"
@@ -164,6 +166,15 @@ class _Scope:
             risk=finding.risk if finding else self.plan.chance,
             higher_is_better=self.info.higher_is_better,
         )
+
+    def _despite_gaps(self) -> Finding | None:
+        """Without a scale: a drop that stands even if each gap hides the best score of either run."""
+        if math.isfinite(self.best) or not self.before:
+            return None
+        best = self.sign * max(self.sign * value for value in (*self.after.values(), *self.before.values()))
+        start, end = self._levels(best)
+        found = self._assess(start, True, best) if self._is_past(start, end) else None
+        return found if found and found.state in ("clear", "open") else None
 
     def _between(self, best: tuple[float, float], worst: tuple[float, float]) -> Finding | None:
         """The finding, where it is the same whether the gaps hide the best scores or the worst."""

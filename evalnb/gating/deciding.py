@@ -10,6 +10,7 @@ from evalnb.analysis.trials import flaky_cases
 from evalnb.analysis.verdicts import Drawn, Rule, RuleResult, RuleStatus, VerdictRecord, VerdictStatus
 from evalnb.gating.checks import Check
 from evalnb.gating.confirmation import final_checks
+from evalnb.gating.lapses import lapses
 from evalnb.gating.sentences import rule_sentence
 from evalnb.records import MEASURES
 from evalnb.records.wording import Text, joined
@@ -30,6 +31,7 @@ def decide(rules: Sequence[Rule], run: Run, comparison: Comparison | None, cauti
     checks = final_checks(rules, run, comparison)
     results = [_result(each, run, comparison) for each in checks]
     general = [*_general_causes(run, comparison, results), *(("warn", caution) for caution in cautions)]
+    general += lapses(dict.fromkeys(each.rule.metric for each in checks if each.scored or each.gaps), run, comparison)
     no_baseline = [_no_baseline(run)] if any(each.state == "no_baseline" for each in checks) else []
     of_rules = [(r.status, r.sentence) for r, each in zip(results, checks, strict=True) if each.state != "no_baseline"]
     causes = [*general, *of_rules] if any(status == "undecided" for status, _ in general) else [*of_rules, *general]
@@ -93,9 +95,9 @@ def _general_causes(run: Run, comparison: Comparison | None, results: Sequence[R
                 "undecided",
                 Text("No case pairs with the baseline by id and content.", "没有任何用例能按 id 和内容与基线配对。"),
             )
-        effects: dict[str, RuleStatus] = {"missing": "undecided", "edited": "warn", "retired": "warn", "new": "pass"}
+        effects: dict[str, RuleStatus] = {"missing": "undecided", "new": "pass"}
         for kind, notice in pairing_notices(comparison.pairing).items():
-            yield effects[kind], joined([notice, _RESTORE]) if kind == "missing" else notice
+            yield effects.get(kind, "warn"), joined([notice, _RESTORE]) if kind == "missing" else notice
 
 
 _RESTORE = Text(

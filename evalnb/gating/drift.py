@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from evalnb.analysis.comparison import Comparison
-from evalnb.analysis.deltas import difference
+from evalnb.analysis.deltas import difference, level
 from evalnb.analysis.pairing import pin_difference
 from evalnb.analysis.phrases import counted, listed, number
 from evalnb.analysis.statistics import sign_test
@@ -18,7 +18,7 @@ from evalnb.gating.verdict import Verdict
 from evalnb.records import MEASURES
 from evalnb.records.wording import Text
 from evalnb.runs.run import Run
-from evalnb.runs.table import mean, quantile
+from evalnb.runs.table import mean
 
 FALSE_ALARMS = 0.01
 """The chance that the sign test blames an unchanged judge on one night, over all metrics."""
@@ -91,10 +91,7 @@ def _baseline_holds(floor: Rule, comparison: Comparison | None) -> bool:
         return False
     scores = comparison.scores(floor.metric)
     cases = [case for case in scores.deltas if floor.category in (None, scores.keys[case].category)]
-    if not (values := [scores.before.means[case] for case in cases]):
-        return False
-    level = quantile(values, 0.95) if floor.metric == "latency" else mean(values)
-    return scores.sign * difference(floor.limit, level) >= 0
+    return bool(cases) and scores.sign * difference(floor.limit, level(scores.before, cases)) >= 0
 
 
 def attribution(verdict: Verdict, shifts: Sequence[Shift] | None) -> Text:

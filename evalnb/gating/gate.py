@@ -31,9 +31,9 @@ class Default(Enum):
 
 def gate(
     run: RunLike,
-    *,
     baseline: RunLike | Default | None = Default.BASELINE,
     rules: RulesLike = None,
+    *,
     confirmation: ConfirmationConfig | None = None,
     cautions: Sequence[Text] = (),
 ) -> Verdict:

@@ -22,6 +22,8 @@ from evalnb.runs.run import Run
 RulesLike = str | os.PathLike[str] | Sequence[Mapping[str, Any] | Rule] | Mapping[str, Any] | None
 _KINDS: tuple[Literal["threshold", "max_delta", "max_case_delta"], ...] = ("threshold", "max_delta", "max_case_delta")
 
+_P95_NAMES = ("p95_latency", "latency_p95")
+
 
 class _Written(msgspec.Struct, frozen=True):
     """One entry of a rules file, which may hold several limits."""
@@ -107,7 +109,8 @@ def bound_rules(rules: Iterable[Rule], runs: Sequence[Run]) -> list[Rule]:
     infos = MEASURES | {name: info for run in reversed(runs) for name, info in run.metrics.items()}
     bound = []
     for rule in rules:
-        if (metric := _spelt(rule.metric, infos) or _spelt(rule.metric, _built_in())) is None:
+        name = _spelt(rule.metric, infos) or ("latency" if _spelt(rule.metric, _P95_NAMES) else None)
+        if (metric := name or _spelt(rule.metric, _built_in())) is None:
             raise EvalnbError(
                 f"A rule names the metric {rule.metric!r}, which is neither built in nor in run {runs[0].name}."
                 f"{did_you_mean(rule.metric, [*infos, *_built_in()])}"

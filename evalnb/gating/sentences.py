@@ -6,6 +6,7 @@ from evalnb.analysis.notices import gaps_in_words
 from evalnb.analysis.phrases import counted, listed, number, signed
 from evalnb.gating.checks import Check
 from evalnb.gating.sequential import AMPLE_BASELINE
+from evalnb.records import MEASURES
 from evalnb.records.wording import Text, joined
 from evalnb.runs.run import Run
 
@@ -148,4 +149,19 @@ def _gaps(check: Check, run: Run) -> Text:
         zh += f"，因此{'实际值' if is_level else '变化'}可能在 {low} 至 {high} 之间"
     elif check.state == "gaps":
         en, zh = f"{en} and could be past the limit", f"{zh}，可能已超过限值"
-    return Text(f"{en}.", f"{zh}。")
+    return joined([Text(f"{en}.", f"{zh}。"), _without_scale(check, run)])
+
+
+def _without_scale(check: Check, run: Run) -> Text:
+    metric = check.rule.metric
+    if metric in MEASURES or run.metrics[metric].scale or (check.bounds and all(map(math.isfinite, check.bounds))):
+        return _NOTHING
+    if check.state == "clear" and check.bounds:
+        return Text(
+            "The scale is not known, so a missing score was taken to be no better than the best of either run.",
+            "分数范围未知，因此假定缺失的分数不优于两次运行中的最佳分数。",
+        )
+    if check.state != "gaps":
+        return _NOTHING
+    how = "scale=(LOW, HIGH)" if run.metrics[metric].pin else f"--scale {metric}=LOW-HIGH"
+    return Text(f"The scale is not known. To bound the gap, give {how}.", f"分数范围未知。请用 {how} 指定。")

@@ -127,6 +127,8 @@ class RunRecord(RunHeader, frozen=True, kw_only=True):
     params: dict[str, Any] = {}
     labels: dict[str, str] = {}
     judge: str | None = None
+    judge_url: str | None = None
+    """The judge's `base_url`, if it was given one, without credentials. It is shown to people and never called."""
     metrics: dict[str, MetricInfo]
     dataset: DatasetInfo
     system: SystemInfo

@@ -97,7 +97,7 @@ def _grade(
         dataset=origin.dataset,
         changes_since=lambda run: [] if stored_state(run) == state else ["the answers"],
     )
-    fields = {"judge": grader.judge_name, **origin.fields}
+    fields = {"judge": grader.judge_name, "judge_url": grader.judge_url, **origin.fields}
     with starting.started(plan, origin.cases, origin.system, fields, fresh=fresh, resume=resume) as (run, is_new):
         evaluator = Evaluator(run, origin.cases, grader, None, options)
         if is_new:

@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise
 
 import msgspec
 
@@ -96,7 +97,7 @@ class ScoreTable:
             trials=sum(isinstance(outcome, float) for trials in self.outcomes.values() for outcome in trials),
             lowest_possible=bounds[0],
             highest_possible=bounds[1],
-            p95=quantile(values, 0.95) if values else None,
+            p95=p95(list(map(self.values, means))) if values else None,
             worst_case=worst_case,
             worst=None if worst_case is None else means[worst_case],
         )
@@ -109,9 +110,15 @@ def mean(values: Sequence[float]) -> float:
     return math.fsum(values) / len(values)
 
 
-def quantile(values: Sequence[float], share: float) -> float:
-    """The quantile with linear interpolation, as NumPy gives it."""
-    ordered = sorted(values)
-    below, fraction = divmod(share * (len(ordered) - 1), 1)
-    low, high = ordered[int(below)], ordered[min(int(below) + 1, len(ordered) - 1)]
-    return low + fraction * (high - low)
+def p95(cases: Sequence[Sequence[float]]) -> float:
+    """The 95th percentile over all trials, each case weighing the same. A mean per case would hide its slow calls.
+
+    Where all cases have as many trials, this is NumPy's percentile with linear interpolation.
+    """
+    ordered = sorted((value, 1 / len(trials)) for trials in cases for value in trials)
+    left = 0.95 * (len(cases) - ordered[-1][1])
+    for (value, weight), (following, _) in pairwise(ordered):
+        if left < weight - 1e-9:
+            return value if left < 1e-9 or value == following else value + left / weight * (following - value)
+        left -= weight
+    return ordered[-1][0]

@@ -68,6 +68,17 @@ def test_another_judge_or_rubric_is_refused_with_a_command_that_works(server, pr
     assert evalnb.gate(run, baseline=regraded, rules=RULES).status == "pass"
 
 
+@pytest.mark.parametrize("settings", [{}, {"temperature": 0}])
+def test_regrading_goes_to_the_judges_own_server_and_not_the_providers(server, project, settings):
+    with ScriptedServer() as own:
+        baseline, run = graded(), graded(judge=Judge("openai:two", base_url=own.url, **settings))
+        server.requests.clear()
+        with pytest.raises(EvalnbError, match="base_url="):
+            evalnb.split_noise(run.id)
+        assert evalnb.gate(run, follow_advice(baseline, run, project), RULES).status == "pass"
+    assert not server.requests
+
+
 def test_a_rubric_of_the_project_file_needs_only_the_command(server, project):
     runs = []
     for criterion in ("Is polite.", "Is warm."):

@@ -1,6 +1,5 @@
 """Seeded simulations, small enough for a test. benchmarks/gate.py measures the same on a thousand gates a cell."""
 
-from functools import partial
 from random import Random
 from statistics import fmean
 
@@ -13,6 +12,8 @@ from evalnb.gating.case_test import CaseTest
 from evalnb.gating.mean_test import MeanTest
 from evalnb.gating.noise import CaseTrials
 from evalnb.gating.sequential import FALSE_BLOCKS, MEANS_SHARE, Plan
+from evalnb.records import Case, Cases, MetricInfo, Pin, Score
+from evalnb.runs.store import store_results
 
 NOISES = {
     "normal": lambda random, case: random.gauss(0, 1),
@@ -65,16 +66,21 @@ def test_an_unchanged_flaky_system_is_not_blocked_and_a_worse_one_is():
     assert blocked(good, bad, passed, rules, 10)[1] == 1
 
 
-def score_at(position, case, trace):
-    return float(trace.output[position])
-
-
 def test_twenty_unchanged_metrics_share_one_error_rate():
-    random = Random(2)
-    metrics = [evalnb.metric(name=f"m{number}")(partial(score_at, number)) for number in range(20)]
-    script = named([lambda: "".join(random.choices("01", [1, 4], k=20))] * 6)
-    literal, confirmed = blocked(script, script, metrics, [{"metric": m.name, "max_delta": -0.05} for m in metrics], 6)
-    assert (literal, confirmed) == (1, 0)
+    """At the last look, where nearly all of the risk lies. Without sharing, about one gate in eight would block."""
+    random, cases, blocks, gates = Random(2), Cases(Case(name, "?") for name in "abcdef"), 0, 100
+    infos = {f"m{number}": MetricInfo(f"m{number}", (0, 1), True, Pin("test")) for number in range(20)}
+    rules = [{"metric": name, "max_delta": -0.01} for name in infos]
+
+    def run(trials):
+        cells = [(case.id, trial, name) for case in cases for trial in range(trials) for name in infos]
+        return store_results("run", cases, infos, [], [Score(*cell, random.random(), "scored") for cell in cells])
+
+    for _ in range(gates):
+        verdict = evalnb.gate(run(5), run(5), rules)
+        assert any(result.crossed for result in verdict.results)
+        blocks += verdict.status == "block"
+    assert blocks / gates <= 3 * FALSE_BLOCKS
 
 
 def test_a_drop_that_blocks_alone_is_within_noise_among_twenty_rules():

@@ -1,0 +1,112 @@
+"""Ways for a worse system to look unchanged, and for an unchanged one to look worse."""
+
+from random import Random
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.gates import Scripted, failing, live_run, named, passed, said
+from support.runs import stored_run
+
+import evalnb
+from evalnb import Case, EvalnbError, Trace
+from evalnb.runs.table import p95
+
+RULES = [{"metric": "passed", "max_delta": -0.05}]
+DELTA = [{"metric": "quality", "max_delta": -0.05}]
+
+
+def one_call_in_five_slow():
+    return named([[Trace("5", latency=10 if (case + n) % 5 == 0 else 1) for n in range(15)] for case in range(20)])
+
+
+@pytest.mark.parametrize("name", ["latency", "p95_latency", "latency_p95"])
+def test_slow_calls_spread_over_all_cases_cross_a_latency_ceiling(name):
+    verdict = evalnb.gate(live_run(one_call_in_five_slow()), None, [{"metric": name, "threshold": 5}])
+    assert (verdict.status, verdict.results[0].observed, verdict.run.summary_of("latency").p95) == ("block", 10, 10)
+
+
+def test_p95_latency_does_not_depend_on_the_number_of_trials():
+    baseline, run = live_run(one_call_in_five_slow(), trials=5), live_run(one_call_in_five_slow())
+    verdict = evalnb.gate(run, baseline, [{"metric": "latency", "max_delta": 1}])
+    assert (verdict.status, verdict.comparison.measures["latency"].delta) == ("pass", 0)
+
+
+@given(st.lists(st.lists(st.floats(0, 100), min_size=3, max_size=3), min_size=1, max_size=30))
+def test_the_percentile_of_equal_cases_is_numpys(cases):
+    assert p95(cases) == pytest.approx(np.quantile(cases, 0.95), abs=1e-6)
+
+
+def test_a_case_with_many_trials_weighs_no_more_in_the_percentile():
+    assert p95([[9.0] * 15] + [[1.0]] * 99) == 1
+
+
+def test_a_system_that_mostly_raises_does_not_pass_on_its_few_answers():
+    run = live_run(named([[1, OSError("down")]] * 4), passed, trials=5)
+    verdict = evalnb.gate(run, live_run(named([1] * 4), passed, trials=5), RULES)
+    assert (verdict.status, verdict.green) == ("undecided", False)
+    assert "16 of the 20 trials of scored cases ended in an error" in verdict.sentence.en
+
+
+def test_a_rare_error_is_counted_and_passes():
+    run = stored_run("new", named([[1, "system_error"], [1, "judge_error"], [1, 1], [1, 1]]))
+    verdict = evalnb.gate(run, stored_run("base", named([1] * 4)), DELTA)
+    assert (verdict.status, "2 of the 8 trials" in said(verdict)) == ("pass", True)
+
+
+def test_an_unruled_metric_that_grades_nothing_warns():
+    def broken(case, trace):
+        raise KeyError
+
+    verdict = evalnb.gate(live_run({"a": 1}, [passed, broken]), None, [{"metric": "passed", "threshold": 0.5}])
+    assert (verdict.status, "No answer could be graded on broken" in verdict.sentence.en) == ("warn", True)
+
+
+def evasive(random, rate):
+    return named([lambda: "No idea." if random.random() < rate else 1] * 20)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "status"), [(0.1, 0.1, "pass"), (0, 0.6, "undecided"), (0, 1, "undecided")]
+)
+def test_a_lapse_into_not_applicable_is_redrawn_and_a_jump_is_not_forgiven(before, after, status):
+    random = Random(0)
+    for _ in range(5):
+        baseline, system = live_run(evasive(random, before), passed, trials=5), Scripted(evasive(random, after))
+        verdict = evalnb.gate(system.run(passed), baseline, RULES)
+        assert (verdict.status, max(system.calls.values()) <= 5) == (status, True)
+        assert evalnb.gate(verdict.run.folder, baseline, RULES).record == verdict.record
+
+
+@pytest.mark.parametrize(("score", "status"), [(0, "block"), (1, "warn")])
+@pytest.mark.parametrize("edit", [{"category": "chat"}, {"category": "refunds", "metadata": {"notes": "Checked."}}])
+def test_another_category_or_note_does_not_free_a_case(edit, score, status):
+    cases = [Case("a", "?", category="refunds"), Case("b", "??", category="refunds")]
+    run = stored_run("new", {"a": score, "b": 1}, cases=[Case("a", "?", **edit), cases[1]])
+    verdict = evalnb.gate(run, stored_run("base", {"a": 1, "b": 1}, cases=cases), [{**DELTA[0], "category": "refunds"}])
+    assert (verdict.status, failing(verdict.results[0])) == (status, ["a"] * (1 - score))
+    assert "another category or metadata than in the baseline, still paired: a" in said(verdict)
+
+
+def imported(metric, scores):
+    return evalnb.import_run(pd.DataFrame({"id": [f"c{n}" for n in range(len(scores))], metric: scores}), name="file")
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("scores", [[50, 50, 50], [2, 1, 2]])
+def test_scores_off_the_other_runs_scale_are_refused(scores):
+    runs = imported("faithfulness", [0.9] * 3), imported("faithfulness", scores)
+    for pair in (runs, runs[::-1]):
+        with pytest.raises(EvalnbError, match="--scale faithfulness=LOW-HIGH"):
+            evalnb.gate(*pair)
+
+
+@pytest.mark.parametrize(
+    ("score", "status", "words"), [(0, "block", "best of either run"), (1, "undecided", "--scale")]
+)
+def test_one_gap_on_an_unknown_scale_does_not_hide_a_collapse(score, status, words):
+    baseline, run = imported("score", [1.0] * 100), imported("score", [score] * 99 + [None])
+    verdict = evalnb.gate(run, baseline, [{"metric": "score", "max_delta": -0.05}])
+    assert (verdict.status, words in verdict.sentence.en) == (status, True)
