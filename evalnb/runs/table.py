@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import chain, repeat
 
 import msgspec
 
@@ -84,6 +84,7 @@ class ScoreTable:
         bounds = [centre, centre]
         if unknown:
             bounds = [mean(values + [end] * unknown) for end in self.info.scale] if self.info.scale else [None, None]
+        spread = list(map(self.values, means)) if self.info.name == "latency" else [values]
         worst_case = (min if self.info.higher_is_better else max)(means, key=means.__getitem__, default=None)
         return MetricSummary(
             mean=centre,
@@ -97,7 +98,7 @@ class ScoreTable:
             trials=sum(isinstance(outcome, float) for trials in self.outcomes.values() for outcome in trials),
             lowest_possible=bounds[0],
             highest_possible=bounds[1],
-            p95=p95(list(map(self.values, means))) if values else None,
+            p95=p95(spread) if values else None,
             worst_case=worst_case,
             worst=None if worst_case is None else means[worst_case],
         )
@@ -115,10 +116,15 @@ def p95(cases: Sequence[Sequence[float]]) -> float:
 
     Where all cases have as many trials, this is NumPy's percentile with linear interpolation.
     """
-    ordered = sorted((value, 1 / len(trials)) for trials in cases for value in trials)
-    left = 0.95 * (len(cases) - ordered[-1][1])
-    for (value, weight), (following, _) in pairwise(ordered):
+    weighted: Iterator[tuple[float, float]]
+    if len(set(map(len, cases))) == 1:  # sorting bare numbers is several times faster
+        weighted = zip(sorted(chain.from_iterable(cases), reverse=True), repeat(1 / len(cases[0])))
+    else:
+        weighted = iter(sorted(((value, 1 / len(trials)) for trials in cases for value in trials), reverse=True))
+    above, weight = next(weighted)
+    left = 0.05 * (len(cases) - weight)
+    for value, weight in weighted:
         if left < weight - 1e-9:
-            return value if left < 1e-9 or value == following else value + left / weight * (following - value)
-        left -= weight
-    return ordered[-1][0]
+            return above if left < 1e-9 or above == value else value + (1 - left / weight) * (above - value)
+        above, left = value, left - weight
+    return above
