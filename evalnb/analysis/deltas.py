@@ -9,7 +9,7 @@ from typing import Literal
 import msgspec
 
 from evalnb.analysis.pairing import Pairing, case_groups
-from evalnb.analysis.phrases import counted, number, signed
+from evalnb.analysis.phrases import counted, number, signed_ends
 from evalnb.analysis.statistics import (
     CONFIDENCE,
     Estimate,
@@ -26,6 +26,8 @@ from evalnb.runs.table import CaseKey, ScoreTable, mean, p95
 
 Direction = Literal["better", "worse", "same", "unknown"]
 CaseState = Literal["regressed", "unscored", "improved", "unchanged", "edited", "new", "missing", "retired"]
+_SLIGHT = 0.02
+"""Of a scale. A smaller change, with zero inside its interval, is not called better or worse."""
 _MANY = 200
 """From so many cases on, an interval around zero speaks of a small change rather than of a small sample."""
 
@@ -302,7 +304,8 @@ def _excludes_zero(estimate: Estimate) -> bool:
 
 
 def _interval(low: float, high: float) -> Text:
-    return Text(f"95% interval {signed(low)} to {signed(high)}", f"95% 区间 {signed(low)} 至 {signed(high)}")
+    start, end = signed_ends(low, high)
+    return Text(f"95% interval {start} to {end}", f"95% 区间 {start} 至 {end}")
 
 
 def _conclusion(found: MetricDelta) -> Text:
@@ -315,8 +318,12 @@ def _conclusion(found: MetricDelta) -> Text:
         number(found.baseline, apart_from=found.candidate),
         number(found.candidate, apart_from=found.baseline),
     )
-    if found.direction == "same":
+    is_slight = found.scale and abs(found.delta) < _SLIGHT * (found.scale[1] - found.scale[0]) and not found.general
+    if found.direction == "same" or is_slight:
         en, zh = f"{name} is unchanged on {these} ({after})", f"{name} 在这 {count} 个用例上没有变化（{after}）"
+        if found.direction != "same":
+            en = f"{name} is about the same on {these} ({before} to {after})"
+            zh = f"{name} 在这 {count} 个用例上基本持平（{before} → {after}）"
         if found.regressed:
             en += f", though {found.regressed:,} got worse and {found.improved:,} better"
             zh += f"，但其中 {found.regressed} 个变差、{found.improved} 个变好"

@@ -68,6 +68,11 @@ def pairing_notices(pairing: Pairing) -> dict[str, Text]:
     kinds: dict[str, tuple[Collection[str], str, str]] = {
         "missing": (pairing.missing, "The candidate lacks {} of the baseline", "候选运行缺少基线中的 {} 个用例"),
         "edited": (pairing.edited, "{} edited since the baseline, so not paired", "{} 个用例在基线之后被修改，未配对"),
+        "moved": (
+            pairing.moved,
+            "The ids moved: the baseline has {} under another id",
+            "用例 id 发生了变动：有 {} 个用例在基线中使用其他 id",
+        ),
         "relabelled": (
             pairing.relabelled,
             "{} with another category or metadata than in the baseline, still paired",

@@ -25,12 +25,14 @@ class Pairing(msgspec.Struct, frozen=True):
     """Only in the baseline, with the reason that the candidate's dataset gives."""
     relabelled: list[str]
     """Those of `paired` whose category or metadata was edited."""
+    moved: list[str]
+    """Those of `edited` that the baseline has under another id, as after renumbering."""
 
 
 def pair_cases(baseline: Run, candidate: Run) -> Pairing:
     """Pair by id and content."""
     imported = "imported" in (baseline.record.kind, candidate.record.kind)
-    pairing, before, reasons = Pairing([], [], [], [], {}, []), baseline.keys, candidate.record.dataset.retired
+    pairing, before, reasons = Pairing([], [], [], [], {}, [], []), baseline.keys, candidate.record.dataset.retired
     for case_id, key in candidate.keys.items():
         if (old := before.get(case_id)) is None:
             pairing.new.append(case_id)
@@ -46,6 +48,8 @@ def pair_cases(baseline: Run, candidate: Run) -> Pairing:
                 pairing.retired[case_id] = reasons[case_id]
             else:
                 pairing.missing.append(case_id)
+    unpaired = {before[case_id].content for case_id in (*pairing.edited, *pairing.missing)}
+    pairing.moved.extend(case_id for case_id in pairing.edited if candidate.keys[case_id].content in unpaired)
     return pairing
 
 

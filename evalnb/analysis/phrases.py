@@ -11,11 +11,21 @@ _NAMED = 5
 
 def number(value: float, *, apart_from: float | None = None) -> str:
     """Two decimals, or more where a small value needs them or where it would look the same as `apart_from`."""
-    decimals = min(10, max(2, 2 - math.ceil(math.log10(abs(value))))) if abs(value) > 1e-10 else 2
+    decimals = _decimals(value)
     while apart_from is not None and decimals < 9 and 1e-9 < abs(value - apart_from) < 10**-decimals:
         decimals += 1
     whole, _, fraction = f"{round(value, decimals) + 0.0:.{decimals}f}".partition(".")
     return f"{whole}.{fraction.rstrip('0'):0<2}"
+
+
+def _decimals(value: float) -> int:
+    return min(10, max(2, 2 - math.ceil(math.log10(abs(value))))) if abs(value) > 1e-10 else 2
+
+
+def signed_ends(low: float, high: float) -> tuple[str, str]:
+    """An interval's ends with the same decimals, enough for neither to look like zero."""
+    decimals = max(_decimals(max(abs(low), abs(high))), *(_decimals(end) - 1 for end in (low, high)))
+    return f"{low + 0.0:+.{decimals}f}", f"{high + 0.0:+.{decimals}f}"
 
 
 def signed(value: float) -> str:

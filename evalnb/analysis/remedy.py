@@ -8,6 +8,8 @@ from evalnb.project.root import experiments_folder, shown
 from evalnb.records import MetricInfo, Pin
 from evalnb.runs.run import Run
 
+_NEXT = "then pass the new run as the baseline, or make it the baseline with `evalnb baseline promote`"
+
 
 def regrading_advice(baseline: Run, candidate: Run) -> str:
     """It ends in the command. What a command cannot say, it first asks to put in `evalnb.yaml`."""
@@ -22,7 +24,7 @@ def regrading_advice(baseline: Run, candidate: Run) -> str:
     if local := [info.name for info in infos if info.spec is None]:
         options = f"{', judge=...' * bool(judged)}{', cache=False' * uncached}"
         return (
-            f"Regrade the stored answers with the candidate's metrics, then compare with that run. `evalnb grade` "
+            f"Regrade the stored answers with the candidate's metrics, {_NEXT}. `evalnb grade` "
             f"needs {', '.join(local)} as module:function, so in Python: "
             f"evalnb.grade({source!r}, metrics=[...]{options})"
         )
@@ -34,7 +36,7 @@ def regrading_advice(baseline: Run, candidate: Run) -> str:
     command += ["--metrics", *(info.spec if isinstance(info.spec, str) else info.name for info in infos)]
     entries = [*judge_entry, *_metric_entries(infos)]
     first = f"In evalnb.yaml, {' and '.join(entries)}. " if entries else ""
-    return f"{first}Regrade the stored answers, then compare with that run: {shlex.join(command)}"
+    return f"{first}Regrade the stored answers, {_NEXT}. To regrade: {shlex.join(command)}"
 
 
 def _answered_by(info: MetricInfo) -> list[str]:

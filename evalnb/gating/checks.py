@@ -62,11 +62,19 @@ def check(rule: Rule, run: Run, comparison: Comparison | None, plan: Plan) -> Ch
 
 
 def _lacking(rule: Rule, run: Run, baseline: Run | None) -> Obstacle | None:
+    in_baseline = baseline is not None and _has(baseline, rule.metric)
     if not _has(run, rule.metric):
-        return "dropped" if baseline and _has(baseline, rule.metric) else "absent"
-    if rule.kind == "threshold":
+        return "dropped" if baseline and in_baseline and not _never_applies(baseline, rule.metric) else "absent"
+    if not in_baseline and _never_applies(run, rule.metric):
+        return "not_applicable"
+    if rule.kind == "threshold" or in_baseline:
         return None
-    return "no_baseline" if baseline is None else None if _has(baseline, rule.metric) else "added"
+    return "added" if baseline else "no_baseline"
+
+
+def _never_applies(run: Run, metric: str) -> bool:
+    found = run.summary_of(metric)
+    return found.not_applicable == found.total
 
 
 def _has(run: Run, metric: str) -> bool:
@@ -123,7 +131,7 @@ class _Scope:
             return "no_cases"
         if self._covered(self.after):
             return "unpaired"
-        never_applies = self.pair and all(self.table.gap(case) == "not_applicable" for case in cases)
+        never_applies = all(self.table.gap(case) == "not_applicable" for case in cases)
         return "not_applicable" if never_applies else "unscored"
 
     def _is_past(self, start: float, end: float) -> bool:

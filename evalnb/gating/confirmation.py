@@ -31,8 +31,11 @@ def check_all(
         for rule in among:
             plan = Plan(chance / max(applying, 1), max_trials, blocks=rule.mode == "block")
             found = check(rule, run, comparison, plan)
-            is_unsettled = found.state == "open" or found.wanted
-            yield check(rule, run, comparison, replace(plan, max_trials=None)) if settle and is_unsettled else found
+            if settle and (found.state == "open" or found.wanted):
+                found = check(rule, run, comparison, replace(plan, max_trials=None))
+                state = "stopped" if found.state in ("noise", "thin") else found.state
+                found = msgspec.structs.replace(found, state=state, visible_drop=None)
+            yield found
 
     checks: list[Check] = []
     for mode in ("block", "warn"):

@@ -32,16 +32,17 @@ def decide(rules: Sequence[Rule], run: Run, comparison: Comparison | None, cauti
     results = [_result(each, run, comparison) for each in checks]
     general = [*_general_causes(run, comparison, results), *(("warn", caution) for caution in cautions)]
     general += lapses(dict.fromkeys(each.rule.metric for each in checks if each.scored or each.gaps), run, comparison)
-    no_baseline = [_no_baseline(run)] if any(each.state == "no_baseline" for each in checks) else []
     of_rules = [(r.status, r.sentence) for r, each in zip(results, checks, strict=True) if each.state != "no_baseline"]
     causes = [*general, *of_rules] if any(status == "undecided" for status, _ in general) else [*of_rules, *general]
     statuses = {status for status, _ in causes}
-    needs_baseline = bool(no_baseline) and not statuses & {"block", "undecided"}
+    lacks_baseline = any(each.state == "no_baseline" for each in checks)
+    needs_baseline = lacks_baseline and not statuses & {"block", "undecided"}
+    no_baseline = [_no_baseline(run, needs_baseline)] if lacks_baseline else []
     causes += [("undecided", sentence) for sentence in no_baseline]
     status: VerdictStatus = next((each for each in _OPENINGS if any(each == found for found, _ in causes)), "pass")
-    reasons = [sentence for found, sentence in causes if found == status]
+    reasons = list(dict.fromkeys(sentence for found, sentence in causes if found == status))
     drawn, flaky = _drawn(run), _flaky(checks, run, comparison)
-    notices = [*(sentence for _, sentence in general), *no_baseline, *_remarks(checks, comparison, drawn, flaky)]
+    notices = [*(sentence for _, sentence in general), *no_baseline, *_remarks(checks, run, comparison, drawn, flaky)]
     return VerdictRecord(
         status=status,
         sentence=joined([_OPENINGS[status], _summary(status, reasons, comparison)]),
@@ -60,7 +61,7 @@ def _result(check: Check, run: Run, comparison: Comparison | None) -> RuleResult
     statuses: dict[str, RuleStatus] = {"held": "pass", "clear": check.rule.mode, "noise": "warn"}
     sentence = rule_sentence(check, run)
     if check.rule.mode == "warn":
-        statuses["thin"] = "warn"  # more trials in the baseline would not change that
+        statuses |= {"thin": "warn", "stopped": "warn"}  # more trials would not change that
     if check.crossed and check.rule.kind != "threshold" and comparison and comparison.same_answers:
         statuses["clear"] = "undecided" if check.rule.mode == "block" else "warn"
         sentence = joined([sentence, JUDGE_MOVED])
@@ -70,9 +71,9 @@ def _result(check: Check, run: Run, comparison: Comparison | None) -> RuleResult
         sentence,
         observed=check.observed,
         crossed=check.crossed,
-        within_noise=check.state == "noise",
+        within_noise=check.state == "noise" or (check.state == "stopped" and check.rule.mode == "warn"),
         cases=check.cases,
-        visible_drop=check.visible_drop,
+        visible_drop=None if _is_blind(check, run) else check.visible_drop,
     )
 
 
@@ -95,23 +96,31 @@ def _general_causes(run: Run, comparison: Comparison | None, results: Sequence[R
                 "undecided",
                 Text("No case pairs with the baseline by id and content.", "没有任何用例能按 id 和内容与基线配对。"),
             )
-        effects: dict[str, RuleStatus] = {"missing": "undecided", "new": "pass"}
         for kind, notice in pairing_notices(comparison.pairing).items():
-            yield effects.get(kind, "warn"), joined([notice, _RESTORE]) if kind == "missing" else notice
+            if kind in _TO_PAIR:
+                yield "undecided", joined([notice, _TO_PAIR[kind]])
+            else:
+                yield "pass" if kind == "new" else "warn", notice
 
 
-_RESTORE = Text(
-    "Run the whole suite, or retire cases in the dataset with a reason.",
-    "请运行完整的用例集，或在数据集中注明原因后停用这些用例。",
-)
+_TO_PAIR = {
+    "missing": Text(
+        "Run the whole suite, or retire cases in the dataset with a reason.",
+        "请运行完整的用例集，或在数据集中注明原因后停用这些用例。",
+    ),
+    "moved": Text(
+        "Give each case its old id back, and new cases new ids.", "请恢复各用例原来的 id，新用例使用新的 id。"
+    ),
+}
 
 
-def _no_baseline(run: Run) -> Text:
-    command = f"evalnb baseline promote {run.id}"
-    return Text(
-        f"There is no baseline, so the rules on change were not checked. To make this run the baseline: {command}",
-        f"目前没有基线，因此未检查有关变化的规则。将本次运行设为基线：{command}",
+def _no_baseline(run: Run, is_fit: bool) -> Text:
+    found = Text(
+        "There is no baseline, so the rules on change were not checked.", "目前没有基线，因此未检查有关变化的规则。"
     )
+    command = f"evalnb baseline promote {run.id}"
+    advice = Text(f"To make this run the baseline: {command}", f"将本次运行设为基线：{command}")
+    return joined([found, advice]) if is_fit else found
 
 
 def _summary(status: VerdictStatus, reasons: Sequence[Text], comparison: Comparison | None) -> Text:
@@ -167,7 +176,7 @@ def _flaky(checks: Sequence[Check], run: Run, comparison: Comparison | None) -> 
 
 
 def _remarks(
-    checks: Sequence[Check], comparison: Comparison | None, drawn: Drawn | None, flaky: dict[str, list[str]]
+    checks: Sequence[Check], run: Run, comparison: Comparison | None, drawn: Drawn | None, flaky: dict[str, list[str]]
 ) -> Iterator[Text]:
     """What a reader should know, though it changes nothing."""
     if drawn and (drawn.trials or drawn.cut_short):
@@ -175,7 +184,14 @@ def _remarks(
     for metric, cases in flaky.items():
         names = listed(cases)
         yield Text(f"Flaky on {metric}: {names.en}.", f"{metric} 上不稳定的用例：{names.zh}。")
-    if sights := [_sight(each) for each in checks if each.visible_drop and each.state != "clear" and _is_blurred(each)]:
+    blurred = [each for each in checks if each.visible_drop and each.state != "clear" and _is_blurred(each)]
+    if blind := dict.fromkeys(each.rule.metric for each in blurred if _is_blind(each, run)):
+        names = listed(blind)
+        yield Text(
+            f"These trials are too few for some rules on {names.en} to see any drop reliably.",
+            f"试验次数太少，{names.zh} 上的部分规则无法可靠地发现任何退步。",
+        )
+    if sights := [_sight(each) for each in blurred if not _is_blind(each, run)]:
         yield Text(
             f"The smallest drop that this gate could reliably have seen: {'; '.join(each.en for each in sights)}.",
             f"本次门禁能可靠发现的最小退步：{'；'.join(each.zh for each in sights)}。",
@@ -191,6 +207,12 @@ def _remarks(
             "The candidate has one trial a case and cannot be run again, so the rules were applied literally.",
             "候选运行的每个用例只有一次试验且无法重跑，因此按规则字面判定。",
         )
+
+
+def _is_blind(check: Check, run: Run) -> bool:
+    """Whether noise would hide even a drop across the whole scale."""
+    scale = info.scale if (info := run.metrics.get(check.rule.metric)) else None
+    return scale is not None and (check.visible_drop or 0.0) > scale[1] - scale[0]
 
 
 def _is_blurred(check: Check) -> bool:

@@ -13,7 +13,7 @@ from evalnb.runs.run import Run
 _OBSTACLES = {
     "absent": Text("Neither run has {name}.", "两次运行都没有 {name}。"),
     "no_cases": Text("This run has no case for {name}.", "本次运行没有适用于 {name} 的用例。"),
-    "not_applicable": Text("{name} applies to no case of either run.", "{name} 不适用于两次运行中的任何用例。"),
+    "not_applicable": Text("{name} applies to no case.", "{name} 不适用于任何用例。"),
     "no_baseline": Text(
         "The limit on {name} needs a baseline, and there is none.", "{name} 的限值需要基线，但目前还没有基线。"
     ),
@@ -39,6 +39,9 @@ _DOUBTS = {
     ),
     "errors": Text(
         "Too many fresh trials ended without a score to settle it.", "追加的试验中有太多没有得到分数，无法判定。"
+    ),
+    "stopped": Text(
+        "That is not settled, since drawing stopped before it could be.", "追加试验已提前停止，此项尚未判定。"
     ),
     "open": Text("Confirmation was cut short before it was settled.", "确认过程提前中止，尚未判定。"),
 }

@@ -28,9 +28,9 @@ FUTILE = 0.05
 AMPLE_BASELINE = 5
 """Trials a case, below which a baseline may be called too thin."""
 
-State = Literal["held", "clear", "noise", "thin", "errors", "open"]
+State = Literal["held", "clear", "noise", "thin", "errors", "open", "stopped"]
 """The limit is held, or crossed and `clear` of noise, or crossed within `noise`. Or it is unsettled: for a `thin`
-baseline, for `errors` in the fresh trials, or `open` to more trials."""
+baseline, for `errors` in the fresh trials, `open` to more trials, or `stopped` before it had them."""
 
 
 class Finding(msgspec.Struct, frozen=True):

@@ -39,7 +39,13 @@ def test_six_of_ten_regressing_is_likely_to_hold_in_general():
 
 
 def test_a_small_change_on_many_cases_is_not_put_down_to_too_few():
-    assert "could go either way" in said(compared(named([1, 0] * 150), named([0, 1, 0, 0] + [1, 0] * 148)))
+    assert "could go either way" in said(compared(named([1, 0] * 150), named([0, 1] * 40 + [0, 0] * 9 + [1, 0] * 101)))
+
+
+def test_a_slight_change_inside_its_interval_is_about_the_same():
+    assert "about the same on these 10 cases (0.90 to 0.89)" in said(
+        compared(named([0.9] * 10), named([0.8] + [0.9] * 9))
+    )
 
 
 def test_the_case_is_the_unit_and_not_the_trial():

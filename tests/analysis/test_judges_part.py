@@ -40,6 +40,7 @@ def follow_advice(baseline, run, project):
         with pytest.raises(EvalnbError, match="not graded alike") as refusal:
             refused()
     message = str(refusal.value)
+    assert "evalnb baseline promote" in message
     lines = [
         *re.findall("set `(.*?)`", message),
         *(f"metrics: [{each}]" for each in re.findall("list `(.*?)`", message)),

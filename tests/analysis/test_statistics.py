@@ -9,7 +9,7 @@ from scipy import stats
 
 from evalnb import EvalnbError
 from evalnb.analysis.distributions import beta_cdf, t_critical, t_tail
-from evalnb.analysis.phrases import number
+from evalnb.analysis.phrases import number, signed_ends
 from evalnb.analysis.statistics import (
     cases_needed,
     mean_estimate,
@@ -112,3 +112,7 @@ def test_so_many_cases_as_are_needed_show_the_effect_four_times_in_five():
 
 def test_numbers_on_two_sides_of_a_limit_never_look_alike():
     assert [number(0.6999, apart_from=0.7), number(0.7, apart_from=0.6999), number(4)] == ["0.6999", "0.70", "4.00"]
+
+
+def test_the_ends_of_an_interval_have_the_same_decimals():
+    assert [signed_ends(-0.08, -0.00067), signed_ends(-0.5, 0.25)] == [("-0.0800", "-0.0007"), ("-0.50", "+0.25")]

@@ -127,10 +127,10 @@ def test_means_are_over_case_means_however_many_trials_a_case_got():
 
 
 def test_a_limit_crossed_within_noise_warns_and_is_not_green():
-    verdict, _ = gated({"a": in_turns(1, 1, 1, 1, 0)}, {"a": in_turns(0, 1, 1)}, PASS_RATE)
+    verdict, _ = gated(named([[1, 1, 1, 1, 0]] * 4), named([[0, 1, 1] * 5] * 4), PASS_RATE)
     assert (verdict.status, verdict.green, verdict.results[0].within_noise) == ("warn", False, True)
     assert "A rerun could change it as much" in verdict.sentence.en
-    assert verdict.results[0].visible_drop > 0.5
+    assert 0.2 < verdict.results[0].visible_drop < 1
     assert "smallest drop that this gate could reliably have seen" in said(verdict)
 
 

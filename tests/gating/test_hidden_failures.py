@@ -110,3 +110,47 @@ def test_one_gap_on_an_unknown_scale_does_not_hide_a_collapse(score, status, wor
     baseline, run = imported("score", [1.0] * 100), imported("score", [score] * 99 + [None])
     verdict = evalnb.gate(run, baseline, [{"metric": "score", "max_delta": -0.05}])
     assert (verdict.status, words in verdict.sentence.en) == (status, True)
+
+
+def test_renumbered_cases_do_not_pass_as_edits():
+    def run(name, questions, score):
+        cases = [Case(f"c{number}", question) for number, question in enumerate(questions)]
+        return stored_run(name, named([1] + [score] * (len(cases) - 1)), cases=cases)
+
+    verdict = evalnb.gate(run("new", "aXbc", 0), run("base", "abc", 1), DELTA)
+    assert verdict.status == "undecided"
+    assert "The ids moved: the baseline has 1 case under another id: c2" in verdict.sentence.en
+
+
+def test_a_rule_cut_off_by_another_block_is_not_called_noise():
+    baseline, run = live_run(named([5] * 30), trials=5), live_run(named([[1, 2]] * 30))
+    verdict = evalnb.gate(run, baseline, [{"metric": "grade", "max_delta": -0.3, "threshold": 1.6}])
+    unsettled, blocking = verdict.results
+    assert (unsettled.status, unsettled.visible_drop, blocking.status) == ("undecided", None, "block")
+    assert "not settled, since drawing stopped" in unsettled.sentence.en
+
+
+def test_a_visible_drop_beyond_the_scale_is_not_given_as_a_number():
+    verdict = evalnb.gate(stored_run("new", {"a": [1, 0]}), stored_run("base", {"a": [1, 0]}), DELTA)
+    assert verdict.results[0].visible_drop is None
+    assert "too few for some rules on quality to see any drop" in said(verdict)
+
+
+def test_a_metric_that_never_applied_is_skipped_unless_no_rule_is_left():
+    def tools(case, trace):
+        return evalnb.NOT_APPLICABLE
+
+    rules = [{"metric": "tools", "threshold": 0.6, "max_delta": -0.05}, {"metric": "passed", "threshold": 0.5}]
+    first, without = live_run({"a": 1}, [passed, tools]), live_run({"a": 1}, passed)
+    for run, baseline in ((first, None), (without, first), (first, without)):
+        assert [result.status for result in evalnb.gate(run, baseline, rules).results] == ["skipped", "skipped", "pass"]
+    assert evalnb.gate(first, None, rules[:1]).status == "undecided"
+
+
+def test_a_blocked_first_run_is_not_offered_as_the_baseline():
+    verdict = evalnb.gate(stored_run("new", {"a": 0}), None, [{**DELTA[0], "threshold": 0.5}])
+    assert (verdict.status, "There is no baseline" in said(verdict), "promote" in said(verdict)) == (
+        "block",
+        True,
+        False,
+    )
