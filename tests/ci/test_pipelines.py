@@ -237,7 +237,7 @@ async def system(case):
     if case.id == "a" and "BREAK" in os.environ:
         raise RuntimeError(f"system-says {key}")
     return f"{(await bot.answer(case)).output} answer-says {key}"
-evalnb.gate(evalnb.evaluate(system, evalnb.load_cases("cases.yaml", suite=suite), params={"used": key}))
+evalnb.gate(evalnb.evaluate(system, evalnb.load_cases("cases.yaml", suite=suite)))
 if "BREAK" in os.environ:
     raise ValueError(f"error-says {key}")
 """
