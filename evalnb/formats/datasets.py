@@ -1,6 +1,5 @@
 """Loading a dataset, and choosing among its cases."""
 
-import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from evalnb.formats.entries import Entry, distinct_cases, read_entries
 from evalnb.formats.fields import Columns
 from evalnb.formats.files import Source, path_of, read_table
 from evalnb.formats.layout import lay_out
+from evalnb.formats.notices import announce as announce
 from evalnb.formats.table import Table, in_bulk
 from evalnb.project.root import portable
 from evalnb.records import Case, Cases, EvalnbError, did_you_mean
@@ -32,7 +32,7 @@ def load_cases(
 
     `suite`, `ids` and `category` choose among them; a choice that matches nothing is an error. `columns` names
     the column of a field, as in `{"input": "ticket"}`. `each_turn` makes a case of every turn of a scripted
-    conversation, not only of its last. What could not be carried over is warned of, and kept in `.notices`.
+    conversation, not only of its last. `.notices` has what was left out or assumed.
     """
     if isinstance(source, Cases):
         cases = source
@@ -65,6 +65,7 @@ def dataset_of(cases: list[Case], table: Table, path: Path | None, **more: Any) 
     retired = table.about.get("retired") or {}
     if not isinstance(retired, dict) or any(map(cells.is_blank, retired.values())):
         raise EvalnbError(f"{table.where}: retired needs a reason for each id, as in `retired: {{old_id: Why.}}`.")
+    retired = retired | table.retired
     if both := next((case.id for case in cases if case.id in retired), None):
         raise EvalnbError(f"{table.where}: {both!r} is retired but still among the cases. Remove it from one of them.")
     return Cases(
@@ -78,17 +79,12 @@ def dataset_of(cases: list[Case], table: Table, path: Path | None, **more: Any) 
     )
 
 
-def announce(cases: Cases, stacklevel: int = 3) -> None:
-    """Warn of what a reader left out or assumed."""
-    for notice in cases.notices:
-        warnings.warn(f"{cases.path}: {notice}" if cases.path else notice, stacklevel=stacklevel)
-
-
 def _suites(table: Table, entries: list[Entry], column: str | None) -> dict[str, list[str]]:
     listed = table.about.get("suites") or {}
     if not isinstance(listed, dict):
         raise EvalnbError(f"{table.where}: suites maps a name to ids, as in `suites: {{fast: [a, b]}}`.")
     suites = {str(name): _names(cells.items(ids, ",")) for name, ids in listed.items()}
+    suites = {name: [case_id for case_id in ids if case_id not in table.retired] for name, ids in suites.items()}
     known = {entry.case.id for entry in entries}
     for name, ids in suites.items():
         if unknown := next((case_id for case_id in ids if case_id not in known), None):
@@ -115,7 +111,9 @@ def _title(cases: Cases) -> str:
 def _of_suite(cases: Cases, suite: str) -> Cases:
     if suite != EVERY_CASE and suite not in cases.suites:
         raise EvalnbError(
-            f"There is no suite {suite!r} in {_title(cases)}.{did_you_mean(suite, [*cases.suites, EVERY_CASE])}"
+            f"There is no suite {suite!r} in {_title(cases)}.{did_you_mean(suite, [*cases.suites, EVERY_CASE])} "
+            f"To make it, write {suite} in a column named suite (套件) for each of its cases, or in YAML or JSON list "
+            f'their ids under `suites:`. To run every case, pass suite="{EVERY_CASE}".'
         )
     members = set(cases.suites.get(suite, ()))
     chosen = cases.subset(case for case in cases if suite == EVERY_CASE or case.id in members)

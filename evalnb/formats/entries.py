@@ -10,12 +10,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from evalnb.formats import cells, messages
-from evalnb.formats.fields import option, plain_name
+from evalnb.formats.fields import field_name, option, plain_name
 from evalnb.formats.layout import Purpose
 from evalnb.formats.table import Row, Table, first_of
 from evalnb.records import Case, EvalnbError, Trace, Usage
 
 _RUBRIC_SEPARATORS = r"[\n／；]|;\s"
+_NO = re.compile(r"0|false|no?|none|null|nan|n/a|active|[-–—/]|否|无|不|未停用|不停用|启用|在用", re.IGNORECASE)
+_YES = re.compile(r"1|true|y(es)?|retired|[x×√✓✔]|是|已?停用", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -29,10 +31,12 @@ class Entry:
     trial: str | None = None
     variant: str | None = None
     metric: str | None = None
+    retired: str | None = None
+    """Why the case is no longer run."""
 
 
 def read_entries(table: Table, mapping: dict[str, str], purpose: Purpose, used: Collection[str] = ()) -> list[Entry]:
-    """An entry a row. Columns that are neither mapped nor `used` become metadata."""
+    """An entry a row that is not retired. Columns that are neither mapped nor `used` become metadata."""
     reader, entries = _RowReader(table, mapping, purpose, used), []
     for index, row in enumerate(table.rows):
         try:
@@ -41,13 +45,23 @@ def read_entries(table: Table, mapping: dict[str, str], purpose: Purpose, used: 
             raise table.problem(index, error) from None
     _unify_categories(entries, table)
     _give_ids([entry for entry in entries if not entry.case.id], table)
-    return entries
+    table.retired |= {entry.case.id: entry.retired for entry in entries if entry.retired}
+    if entries and all(entry.retired for entry in entries):
+        raise EvalnbError(f"{table.where}: every case is retired. Empty {mapping['retired']!r} for those to run.")
+    return [entry for entry in entries if not entry.retired]
 
 
 class _RowReader:
     def __init__(self, table: Table, mapping: dict[str, str], purpose: Purpose, used: Collection[str]) -> None:
         self._table, self._mapping, self._purpose = table, mapping, purpose
         self._taken = {*mapping.values(), *used}
+        # A sheet may have both a column to tick and one for the reason.
+        self._retiring = [mapping["retired"]] if "retired" in mapping else []
+        if self._retiring:
+            self._retiring += [
+                name for name in table.headers if name not in self._taken and field_name(name) == "retired"
+            ]
+            self._taken.update(self._retiring)
         # deepeval joins passages with a bar, which in another file would be part of a Markdown table.
         is_deepeval = {"retrievalcontext", "actualoutput"} & set(map(plain_name, self._taken))
         self._context_separator = r"\|" if is_deepeval else None
@@ -57,7 +71,8 @@ class _RowReader:
     def entry(self, index: int, row: Row) -> Entry:
         given = {field: cell for field, column in self._mapping.items() if not cells.is_blank(cell := row.get(column))}
         history, question, reply = self._conversation(given)
-        if not question.strip() and not (self._purpose == "results" and "id" in given):
+        retired = self._why_retired(row) if self._retiring else None
+        if not question.strip() and not ((self._purpose == "results" or retired) and "id" in given):
             column = first_of(self._mapping, "input", "messages", "id")
             raise EvalnbError(f"{column!r} is empty or missing. Fill it in, or remove the case.")
         expected = self._expected(given, reply)
@@ -70,10 +85,20 @@ class _RowReader:
             metadata=self._metadata(row, given),
             **expected,
         )
-        entry = Entry(index, case)
+        entry = Entry(index, case, retired=retired)
         if self._purpose != "cases":
             self._add_answer(entry, given, reply)
         return entry
+
+    def _why_retired(self, row: Row) -> str | None:
+        said = [text for column in self._retiring if (text := cells.label(row.get(column)))]
+        reasons = [text for text in said if not (_YES.fullmatch(text) or _NO.fullmatch(text))]
+        if not reasons and any(map(_YES.fullmatch, said)):
+            raise EvalnbError(
+                f"a retired case needs a reason. Write why in {self._retiring[0]!r}. "
+                'If that column means something else, pass columns={"retired": None}.'
+            )
+        return reasons[0] if reasons and not any(map(_NO.fullmatch, said)) else None
 
     def _conversation(self, given: Row) -> tuple[list[Row], str, list[Row]]:
         """The earlier turns, the text to answer, and the turns that answer it."""
@@ -214,6 +239,8 @@ def _give_ids(entries: list[Entry], table: Table) -> None:
         by_question[cells.made_id(entry.case.input, (entry.case.input, entry.case.history))].append(entry)
     for question, alike in by_question.items():
         differ = len(alike) > 1 and len({entry.case.content for entry in alike}) > 1
+        if differ and (reason := next((entry.retired for entry in alike if entry.retired), None)):
+            table.retired[question] = reason  # its id before the row that replaces it was added
         seen: Counter[object] = Counter()
         for entry in alike:
             name = f"{question}-{entry.case.content[:6]}" if differ else question

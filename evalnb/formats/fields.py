@@ -31,12 +31,15 @@ CASE_FIELDS = {
     "rubrics": "rubrics rubric 必答点 评分标准 评分要点 |",
     "checks": "checks |",
     "group": "group | 分组",
-    "suites": "suites | suite",
+    "suites": "suites | suite 套件 测试套件 所属套件 用例集",
+    "retired": "retired_reason retirement_reason 停用原因 停用理由 | retired 停用 是否停用 已停用",
     "metadata": "metadata additional_metadata | meta",
 }
 ANSWER_FIELDS = {
     "output": "output actual_output actual actual_answer actual_response model_output model_answer model_response "
     "generated_answer prediction 输出 模型输出 模型回答 模型答案 实际输出 实际回答 实际结果 系统回答 "
+    "机器人回答 机器人回复 机器人答案 ai回答 ai回复 助手回答 助手回复 模型回复 系统回复 实际回复 bot_answer bot_reply "
+    "bot_response "
     "| response answer completion 回答 回复 答案",
     "contexts": "contexts retrieved_contexts retrieval_context 检索结果 检索内容 召回内容 | context 上下文",
     "tool_calls": "tool_calls tools_called actual_tool_calls 工具调用 |",

@@ -19,6 +19,7 @@ from evalnb.formats.fields import (
     plain_name,
 )
 from evalnb.formats.messages import is_conversation
+from evalnb.formats.row_numbers import row_number_columns
 from evalnb.formats.table import Row, Table, some
 from evalnb.records import EvalnbError
 
@@ -43,6 +44,8 @@ def lay_out(table: Table, chosen: Columns, purpose: Purpose) -> dict[str, str]:
     _require_subject(table, headers, mapping, purpose)
     if table.sheet or table.unit == "row":
         _mend_rows(table, mapping, purpose)
+    if not table.columns:
+        _drop_row_numbers(table, mapping, row_number_columns(table, headers, chosen), purpose)
     if "id" in mapping and "id" not in chosen and plain_name(mapping["id"]) in _MAYBE_IDS:
         _keep_ids_if_sound(table, mapping)
     for header in headers[:200]:
@@ -149,6 +152,18 @@ def _join(row: Row, above: Row) -> None:
     for column, cell in row.items():
         if not cells.is_blank(cell) and cell != above.get(column):
             above[column] = f"{above.get(column, '')}\n{cell}".lstrip("\n")
+
+
+def _drop_row_numbers(table: Table, mapping: dict[str, str], counters: list[str], purpose: Purpose) -> None:
+    """As ids or as metadata, they would unpair every case below a new row. Scores with no input have no other name."""
+    if not counters:
+        return
+    if mapping.get("id") in counters:
+        asking = [mapping[field] for field in ("input", "messages") if field in mapping]
+        if purpose == "results" and any(all(cells.is_blank(row.get(each)) for each in asking) for row in table.rows):
+            return
+        del mapping["id"]
+    table.rows = [{name: cell for name, cell in row.items() if name not in counters} for row in table.rows]
 
 
 def _keep_ids_if_sound(table: Table, mapping: dict[str, str]) -> None:

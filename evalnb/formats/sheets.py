@@ -7,6 +7,7 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, TextIO
 
 from evalnb.formats.fields import field_of, plain_name
+from evalnb.formats.notices import HEADER_FOUND
 from evalnb.formats.table import Table, some
 from evalnb.project.validation import validated
 from evalnb.records import EvalnbError, MetricInfo
@@ -84,7 +85,7 @@ def fill(table: Table, lines: Iterable[Line], named: Collection[str]) -> Table:
     position = find_header(start, named)
     if position:
         titles = some((" ".join(cells).strip() for _, cells in start[:position]), 3)
-        table.notice(f"The header is {table.unit} {start[position][0]}. Text above it was left out: {titles}")
+        table.notice(f"{HEADER_FOUND}{table.unit} {start[position][0]}. Text above it was left out: {titles}")
     given = [cell.strip() for cell in start[position][1]]
     header, numbers = _named(given, table.where), []
     for number, cells in chain(start[position + 1 :], filled):

@@ -30,6 +30,8 @@ class Table:
     """Each case has metrics of its own, so that one which it lacks does not apply to it."""
     about: Row = field(default_factory=dict)
     """A dataset's `name`, `version`, `suites` and `retired`."""
+    retired: dict[str, str] = field(default_factory=dict)
+    """The ids of the rows that say they are retired, with their reasons."""
     metrics: dict[str, MetricInfo] = field(default_factory=dict)
     """Scales and directions that the file's format settles."""
     columns: dict[str, str | None] = field(default_factory=dict)

@@ -3,12 +3,13 @@
 from collections.abc import Collection
 from typing import TypeVar
 
-from evalnb.formats.datasets import announce, dataset_of
+from evalnb.formats.datasets import dataset_of
 from evalnb.formats.documents import ReadOptions
 from evalnb.formats.entries import Entry, by_variant, distinct_cases, read_entries, trial_numbers
 from evalnb.formats.fields import Columns, option
 from evalnb.formats.files import Source, path_of, read_table, split_variant
 from evalnb.formats.layout import lay_out
+from evalnb.formats.notices import announce
 from evalnb.formats.table import in_bulk, some
 from evalnb.records import Answer, Cases, EvalnbError, did_you_mean
 
@@ -31,7 +32,7 @@ def load_traces(
             f"its columns are: {some(table.headers, 20)}. If it is a dataset, use load_cases and evaluate."
         )
     cases = dataset_of(distinct_cases(entries, table), table, path_of(source))
-    announce(cases, stacklevel=5)
+    announce(cases)
     return cases, list(map(answer_of, entries, trial_numbers(entries)))
 
 

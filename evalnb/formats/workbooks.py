@@ -10,6 +10,7 @@ from typing import Any
 
 from evalnb.formats import cells
 from evalnb.formats.fields import field_name
+from evalnb.formats.notices import SHEET_CHOSEN
 from evalnb.formats.sheets import HEADER_WITHIN, MAX_CELLS, Line, fill, find_header, known_names
 from evalnb.formats.table import Table, some
 from evalnb.project.reading import MAX_BYTES
@@ -61,7 +62,7 @@ def _choose(sheets: dict[str, Any], wanted: str | None, named: Collection[str], 
             f'{table.where} has several sheets of data: {some(likely)}. Choose one: sheet="{likely[0]}" (--sheet).'
         )
     if others := [title for title in starts if title != likely[0]]:
-        table.notice(f"Read the sheet {likely[0]}, and left out: {some(others)}.")
+        table.notice(f"{SHEET_CHOSEN}{likely[0]}, and left out: {some(others)}.")
     return sheets[likely[0]]
 
 

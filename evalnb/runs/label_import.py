@@ -9,6 +9,7 @@ from evalnb.formats import cells
 from evalnb.formats.documents import ReadOptions
 from evalnb.formats.fields import find_column, map_columns, option, plain_name
 from evalnb.formats.files import path_of, read_table
+from evalnb.formats.row_numbers import row_number_columns
 from evalnb.formats.table import Row, Table, some
 from evalnb.records import EvalnbError
 from evalnb.runs.labels import AnswerId, Label, add_labels, answer_fingerprints, labelled_metric
@@ -30,7 +31,7 @@ class LabelOptions(TypedDict, total=False):
     """How to read a table of labels, where it does not speak for itself."""
 
     columns: Mapping[str, str | None] | None
-    """The column of `id`, `label`, `trial`, `by` or `note`, as in `{"label": "QA result"}`."""
+    """The column of `id`, `input`, `output`, `label`, `trial`, `by` or `note`, as in `{"label": "QA result"}`."""
     sheet: str | None
     scale: tuple[float, float] | None
     """That of the labels, where it is not the metric's."""
@@ -59,7 +60,8 @@ def read_label_table(run: Run, source: Any, metric: str, options: LabelOptions) 
         source = [{"id": case_id, "label": label} for case_id, label in source.items()]
     table = read_table(source, ReadOptions(chosen, options.get("sheet")))
     path = path_of(source)
-    reader = _Reader(run, table, metric, _columns(table, chosen, metric), options, path.name if path else "imported")
+    columns = _columns(table, chosen, metric)
+    reader = _Reader(run, table, metric, columns, options, path.name if path else "imported")
     labels: dict[tuple[str, int, str], Label] = {}
     for index in range(len(table.rows)):
         if label := reader.label(index):
@@ -69,6 +71,8 @@ def read_label_table(run: Run, source: Any, metric: str, options: LabelOptions) 
                 raise table.problem(index, f"{label.case_id} has two different labels. {advice}")
     left_out = " ".join(f"{len(places):,} {why} ({some(places, 3)})." for why, places in reader.left_out.items())
     if not labels:
+        if left_out and columns.get("id") in row_number_columns(table, table.headers, chosen):
+            left_out += f" {columns['id']!r} only counts rows: add a column with the question, or with the case's id."
         raise EvalnbError(f"{table.where} has no label for an answer of {run.name}. {left_out or 'Fill some in.'}")
     if left_out:
         warnings.warn(f"{table.where}: labels were left out. {left_out}", stacklevel=3)
@@ -91,6 +95,8 @@ def _columns(table: Table, chosen: dict[str, str | None], metric: str) -> dict[s
             found[field] = matches[0]
     fields = ("id", "trial", "metric", "input", "output", *(() if "label" in found else ("value",)))
     found |= map_columns([header for header in headers if header not in found.values()], fields, chosen, table.where)
+    if "input" in found and found.get("id") in row_number_columns(table, headers, chosen):
+        del found["id"]
     of_metric = next((header for header in headers if plain_name(header) == plain_name(metric)), None)
     if not (label := found.get("label") or of_metric or found.get("value")):
         raise EvalnbError(
@@ -171,7 +177,10 @@ class _Reader:
         # A label of another answer to the same question says nothing of this one.
         fitting = [answer for answer in answers if not output or self._outputs.get(answer, output) == output]
         if len({self._outputs.get(each) or self._fingerprints.get(each, each) for each in fitting}) > 1:
-            advice = "Add a column trial, counted from 0, or one with the answer."
+            advice = (
+                f"If a column has the answer, name it: {option('output', 'NAME')}. "
+                "Otherwise add one, or a column trial, counted from 0."
+            )
             raise self._table.problem(index, f"{fitting[0][0]} has {len(fitting)} answers in this run. {advice}")
         if not fitting:
             why = "for another answer than the run's" if answers else "for a case or trial that the run lacks"

@@ -112,3 +112,19 @@ def test_a_faulty_table_stores_nothing_and_says_why(table, message):
     with pytest.raises(EvalnbError, match=message):
         evalnb.import_labels(run, pd.DataFrame(table))
     assert read_labels(run.folder) == []
+
+
+def test_the_answers_column_tells_trials_apart_and_the_error_says_how_to_name_it():
+    replies = iter(["One.", "Two."])
+    run = evalnb.evaluate(lambda case: next(replies), [Case("a", "A?", "One.")], metrics=["exact_match"], trials=2)
+    assert evalnb.import_labels(run, [{"id": "a", "机器人回答": "Two.", "人工标注": "不合格"}]) == 1
+    with pytest.raises(EvalnbError, match='--column "output=NAME"'):
+        evalnb.import_labels(run, [{"id": "a", "它说": "Two.", "人工标注": "不合格"}])
+
+
+def test_a_label_sheets_own_row_numbers_give_way_to_its_questions():
+    run = judged("run", {"1": 1.0, "b": 1.0})
+    evalnb.import_labels(run, [{"序号": 1, "问题": "question b", "标注": "合格"}])
+    assert [each.case_id for each in read_labels(run.folder)] == ["b"]
+    with pytest.raises(EvalnbError, match="only counts rows: add a column with the question"):
+        evalnb.import_labels(run, [{"序号": 2, "标注": "合格"}])
