@@ -202,8 +202,8 @@ def _also_in(finding: Finding, cases: Sequence[str], read: int) -> Finding:
     also = Text(f"It also shows in {names.en}, with no change of score.", f"{names.zh} 也是如此，但分数未变。")
     if len(cases) > 3:
         also = Text(
-            f"It also shows in {len(cases)} of {read} cases read whose scores held.",
-            f"在读取的 {read} 个分数未变的用例中，有 {len(cases)} 个也是如此。",
+            f"In a check of {read} cases whose scores did not move, {len(cases)} have this change too.",
+            f"另检查了 {read} 个分数未变的用例，其中 {len(cases)} 个也有同样的变化。",
         )
     return msgspec.structs.replace(finding, sentence=joined([finding.sentence, also]))
 

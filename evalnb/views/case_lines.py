@@ -1,11 +1,16 @@
 """A case's scores in a few characters, and the table of the worst cases."""
 
+from collections.abc import Sequence
+
 from evalnb.analysis.evidence_line import evidence_line
 from evalnb.analysis.evidence_listing import Entry, Listing, State, Value
+from evalnb.analysis.evidence_reader import Material
 from evalnb.views.language import said, tr
 from evalnb.views.numbers import NONE, both, short
 from evalnb.views.summaries import MARKS, metric_label, run_names
-from evalnb.views.tables import Cell, Table, one_line
+from evalnb.views.tables import Cell, Table, one_line, width
+
+_QUESTION_WIDTH = 40
 
 
 def value_text(value: Value | None) -> str:
@@ -36,6 +41,14 @@ def entry_cell(entry: Entry) -> Cell:
     return Cell(after, note, "muted" if entry.state == "same" or entry.merit is None else "")
 
 
+def case_cell(case_id: str, materials: Sequence[Material]) -> Cell:
+    """A case's id with the start of its question, since an id such as 7 says nothing."""
+    question = next((one_line(each.case.input, _QUESTION_WIDTH) for each in reversed(materials) if each.case), "")
+    while width(question) > _QUESTION_WIDTH:
+        question = f"{question[:-2]}…"
+    return Cell(one_line(case_id, 120), "" if question == case_id else question)
+
+
 def worst_cases(listing: Listing, most: int, *, answers: bool = True) -> tuple[Table, int]:
     """The cases that got worse or lost a score, or a lone run's lowest, and how many more there are."""
     rows = [
@@ -46,7 +59,11 @@ def worst_cases(listing: Listing, most: int, *, answers: bool = True) -> tuple[T
     for row, materials in listing.materials(rows[:most]):
         column = listing.gravest(row.case_id) or listing.columns[0]
         why = evidence_line(listing, row.case_id, materials, answers=answers)
-        where = [one_line(row.case_id, 120), names.get(column.run, ""), metric_label(column.info)]
+        where: list[Cell | str] = [
+            case_cell(row.case_id, materials),
+            names.get(column.run, ""),
+            metric_label(column.info),
+        ]
         lines.append([*where, entry_cell(column.entry(row.case_id)), one_line(said(why), 160)])
     table = Table([tr("Case"), tr("Run"), tr("Metric"), tr("Score"), tr("Evidence")], lines)
     return table.without_empty_columns(), len(rows) - len(lines)

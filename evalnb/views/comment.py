@@ -76,8 +76,8 @@ def _suite_blocks(outcome: Outcome, found: SuiteOutcome) -> Iterator[str]:
     yield escape(_facts(outcome, found, verdict))
     yield table_markdown(metrics_table(verdict, found.last_green))
     if failing := FailingCases(verdict):
-        rows = [
-            ["" if n else one_line(each.case_id, 80), each.metric, each.score, one_line(each.evidence, 240)]
+        rows: list[list[Cell | str]] = [
+            ["" if n else each.label, each.metric, each.score, one_line(each.evidence, 240)]
             for case in failing.first(MOST_CASES)
             for n, each in enumerate(case)
         ]
@@ -152,10 +152,13 @@ def metrics_table(verdict: Verdict, last_green: Comparison | None = None) -> Tab
         status = _metric_status(verdict, metric, improved=change.tone == "better")
         since = green[metric][3].text if metric in green else ""
         rows.append([name, Cell(after.text, _count(verdict, metric)), before.text, change.text, since, status])
-    regraded = verdict.baseline and verdict.baseline.record.kind == "regraded"
-    baseline = tr("Baseline, regraded") if regraded else tr("Baseline")
+    baseline = tr("Baseline, regraded") if _is_regraded(verdict) else tr("Baseline")
     head = [tr("Metric"), tr("Current"), baseline, tr("Change"), tr("Since last green"), tr("Status")]
     return Table(head, rows, numeric=(1, 2, 3, 4)).without_empty_columns()
+
+
+def _is_regraded(verdict: Verdict) -> bool:
+    return verdict.baseline is not None and verdict.baseline.record.kind == "regraded"
 
 
 def _compared(comparison: Comparison | None) -> dict[str, list[Cell]]:
@@ -194,6 +197,11 @@ def _metric_status(verdict: Verdict, metric: str, *, improved: bool) -> str:
 def _where_to_look(verdict: Verdict, *, answers: bool) -> Iterator[str]:
     if not (verdict.comparison and verdict.failures):
         return
+    if _is_regraded(verdict) and verdict.comparison.diagnosis:
+        yield tr(
+            "Both runs were graded by today's judge, the baseline for a second time. "
+            "What follows compares their answers, and leaves out any shift in the judge."
+        )
     yield from map(said, verdict.comparison.diagnosis.sentences(answers=answers))
     causes = [each for each in verdict.comparison.differences if each.kind not in ("commit", "package")]
     names = [

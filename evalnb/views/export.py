@@ -108,4 +108,4 @@ def _notes(shown: Shown, answers: bool) -> Rows:
         rules = [result.sentence for result in part.verdict.failures] if part.verdict else []
         lines = [part.name, part.headline, part.more, *map(said, [*rules, *findings])]
         yield from ([line] for line in lines if line)
-    yield from ([line] for line in (*view.notices, *view.remarks))
+    yield from ([line] for line in (*view.notices, *view.remarks, *view.reading))

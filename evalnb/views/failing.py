@@ -10,15 +10,18 @@ from evalnb.analysis.evidence_line import evidence_line
 from evalnb.analysis.evidence_listing import Column, Listing
 from evalnb.analysis.verdicts import RuleStatus
 from evalnb.gating.verdict import Verdict
-from evalnb.views.case_lines import entry_cell
+from evalnb.views.case_lines import case_cell, entry_cell
 from evalnb.views.language import said
 from evalnb.views.summaries import metric_label, notes
+from evalnb.views.tables import Cell
 
 
 class Failing(msgspec.Struct, frozen=True):
     """One case on one metric. `status` is that of the gravest rule that it stands behind."""
 
     case_id: str
+    label: Cell
+    """The id, with the start of the question."""
     status: RuleStatus
     metric: str
     score: str
@@ -52,7 +55,9 @@ class FailingCases:
                 evidence = notes(changes, materials[-1].reason(metric, _worst_trial(column, case)))
                 # Without spaces, a narrow column keeps it on one line.
                 score = re.sub(r" ?([→▼▲]) ?(?!\()", r"\1", str(entry_cell(column.entry(case))))
-                found.append(Failing(case, status, metric_label(column.info), score, evidence))
+                found.append(
+                    Failing(case, case_cell(case, materials), status, metric_label(column.info), score, evidence)
+                )
             yield found
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from markupsafe import Markup
 
 from evalnb.analysis.evidence_listing import Listing, Row
+from evalnb.formats.notices import is_routine
 from evalnb.records import Cases
 from evalnb.runs.run import Run
 from evalnb.views.case_lines import state_labels
@@ -130,6 +131,6 @@ def cases_html(cases: Cases) -> str:
     )
     rest = tr("… and {n:,} more.", n=len(cases) - len(rows)) if len(cases) > len(rows) else ""
     table = Table(head, rows).without_empty_columns()
-    return fragment(
-        render("listed.html", title=cases.name, subtitle=subtitle, warnings=cases.notices, shown=table, rest=rest)
-    )
+    reading = list(filter(is_routine, cases.notices))
+    notices = {"warnings": [each for each in cases.notices if each not in reading], "reading": reading}
+    return fragment(render("listed.html", title=cases.name, subtitle=subtitle, shown=table, rest=rest, **notices))

@@ -67,7 +67,7 @@ def document(shown: Shown, *, answers: bool = True) -> str:
     table, more = worst_cases(Listing(subject_of(shown)), _CASES, answers=answers)
     if table.rows:
         blocks += [f"### {tr('Worst cases')}", table_markdown(table), tr("… and {n:,} more.", n=more) if more else ""]
-    blocks += [f"### {tr('Runs')}", table_markdown(view.facts)]
+    blocks += [f"### {tr('Runs')}", table_markdown(view.facts), bullets(view.reading)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 

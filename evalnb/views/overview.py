@@ -15,6 +15,7 @@ from evalnb.analysis.evidence_listing import graded_metrics, leading_metric
 from evalnb.analysis.notices import run_notices
 from evalnb.analysis.phrases import listed
 from evalnb.analysis.verdicts import VerdictRecord, stored_verdict
+from evalnb.formats.notices import is_routine
 from evalnb.gating.verdict import Verdict
 from evalnb.project.secrets import mask
 from evalnb.records.trace import as_text
@@ -75,6 +76,8 @@ class Overview(msgspec.Struct, frozen=True):
     facts: Table
     remarks: list[str]
     """What backs the scores: fresh trials, and the judge's agreement with labels where that was measured."""
+    reading: list[str]
+    """Where in their files the cases were found. It changes no result, so it stands among the details."""
 
 
 def subject_of(shown: Shown) -> Run | Comparison:
@@ -105,6 +108,7 @@ def _of_run(run: Run, verdict: VerdictRecord | None) -> Overview:
         _distinct([*notices, *_behind_best(run, run), *_own_notices([run])]),
         summaries.run_facts([run]),
         _remarks(run, parts),
+        _stored_notices([run], routine=True),
     )
 
 
@@ -124,19 +128,24 @@ def _of_comparison(comparison: Comparison, given: VerdictRecord | None) -> Overv
         said_of_pair = [*map(said, [*pair.notices, *_warnings(verdict)])]
         said_of_pair += _behind_best(pair.candidate, pair.baseline)
         notices += [(name, notice) for notice in dict.fromkeys(said_of_pair)]
-    about = defaultdict(list)
-    for name, notice in notices:
-        about[notice].append(name)
-    lines = [text if len(of) == len(names) else f"{', '.join(of)}: {text}" for text, of in about.items()]
     return Overview(
         tr("{candidate} against {baseline}", candidate=", ".join(names), baseline=baseline),
         _subtitle(comparison.candidate),
         parts,
         summaries.comparison_metrics(comparison),
-        _distinct([*lines, *_own_notices(comparison.runs)]),
+        _distinct([*_each_once(notices, len(names)), *_own_notices(comparison.runs)]),
         summaries.run_facts(comparison.runs),
         _remarks(comparison.candidate, parts),
+        _stored_notices(comparison.runs, routine=True),
     )
+
+
+def _each_once(notices: Iterable[tuple[str, str]], runs: int) -> list[str]:
+    """The texts of (run, text) pairs. One that is not true of all `runs` names those that it is true of."""
+    about = defaultdict(list)
+    for name, notice in notices:
+        about[notice].append(name)
+    return [text if len(of) == runs else f"{', '.join(of)}: {text}" for text, of in about.items()]
 
 
 def _part(name: str, pair: Comparison, verdict: VerdictRecord | None) -> Part:
@@ -192,12 +201,18 @@ def _own_notices(runs: list[Run]) -> Iterable[str]:
             "Lexical scores ({names}): the offline judge counts shared words, and cannot see a negation.",
             names=", ".join(lexical),
         )
+    yield from _stored_notices(runs, routine=False)
     for name, run in zip(summaries.run_names(runs), runs, strict=True):
-        yield from (f"{name}: {notice}" for notice in run.record.notices)
         if run.record.decision == "rejected":
             yield tr("{name} was rejected.", name=name) + (f" {run.record.note}" if run.record.note else "")
         elif run.record.note:
             yield tr("Note on {name}: {note}", name=name, note=run.record.note)
+
+
+def _stored_notices(runs: list[Run], *, routine: bool) -> list[str]:
+    named = zip(summaries.run_names(runs), runs, strict=True)
+    found = ((name, notice) for name, run in named for notice in run.record.notices if is_routine(notice) == routine)
+    return _each_once(found, len(runs))
 
 
 def _distinct(texts: Iterable[str]) -> list[str]:

@@ -116,7 +116,17 @@ def test_a_chinese_comment_has_no_english_but_names():
     with speaking("zh"):
         text = text_of(outcome) + comment.plain_text(outcome)
     assert "已拦截" in text and "顾客会察觉。" in text
-    assert set(re.findall("[A-Za-z]{2,}", text)) <= {"evalnb", "fast", "quality", "UTC", "out", "base", "new", "system"}
+    assert set(re.findall("[A-Za-z]{2,}", text)) <= {
+        "evalnb",
+        "question",
+        "fast",
+        "quality",
+        "UTC",
+        "out",
+        "base",
+        "new",
+        "system",
+    }
 
 
 @pytest.mark.parametrize(
@@ -142,3 +152,18 @@ def test_the_comment_is_found_behind_many_others_and_a_persons_copy_is_left_alon
     for text in ("first", "second"):
         Thread(1).put(marker, text)
     assert [body for body in hub.comments_on(1) if body != "chat"] == [f"{marker}\nquoted", f"{marker}\nsecond"]
+
+
+def test_a_failing_case_shows_its_question():
+    assert "| 7 (question 7) |" in text_of(scored({"7": 1}, {"7": 0})).replace("\\", "")
+
+
+@pytest.mark.parametrize("kind", ["regraded", "evaluated"])
+def test_cases_that_moved_against_a_regraded_baseline_are_said_to_share_a_judge(kind):
+    before = stored_run("base", dict(zip("abcde", (0.3, 0.3, 0.1, 0.1, 0.1), strict=True)), kind=kind)
+    outcome = outcome_of(
+        before, stored_run("new", dict.fromkeys("abcde", 0.17)), [{"metric": "quality", "threshold": 0.7}]
+    )
+    for text in (text_of(outcome), comment.plain_text(outcome)):
+        assert ("Both runs were graded by today" in text.partition("2 cases got worse")[0]) == (kind == "regraded")
+        assert "2 cases got worse" in text

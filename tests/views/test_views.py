@@ -164,7 +164,7 @@ def test_a_credential_that_was_unknown_when_stored_reaches_no_view(monkeypatch):
 def test_a_markdown_table_survives_any_text():
     text = "a | b\n</script> <b>x</b> `c` @someone #12 ![i](http://x.test/i.png) \\"
     runs = [answered(name, [(Trace(text), value, text)]) for name, value in (("a", 1.0), ("b", 0.0))]
-    (row,) = [line for line in markdown.document(evalnb.compare(*runs)).splitlines() if line.startswith("| c |")]
+    (row,) = [line for line in markdown.document(evalnb.compare(*runs)).splitlines() if line.startswith("| c ")]
     assert len(re.findall(r"\|", re.sub(r"\\.", "", row))) == 5
     assert not re.search(r"<|@someone|#12|http://|(?<!\\)[`\[]", row)
 
@@ -261,3 +261,21 @@ def test_an_unknown_suffix_is_refused_and_a_failed_report_leaves_the_old_one(wea
     with pytest.raises(evalnb.EvalnbError, match=r"traces\.jsonl"):
         verdict.save("r.html")
     assert Path("r.html").read_bytes() == written
+
+
+def test_a_datasets_notices_show_once_and_the_routine_ones_among_the_details():
+    routine, grave = "The header is row 3. Text above it was left out: Tests", "Left out as totals or comments: row 9."
+    cases = Cases([Case("a", "A?")], notices=[routine, grave])
+    comparison = evalnb.compare(*(stored_run(name, {"a": 1}, cases=cases) for name in ("old", "new")))
+    for page in (report.save(comparison, "r.html").read_text(encoding="utf-8"), cases._repr_html_()):
+        assert (page.count(routine), page.count(grave)) == (1, 1)
+        assert re.findall(r'<p class="ev-notice"[^>]*>(.*?)</p>', page) == [grave]
+    assert routine not in terminal.result_text(comparison)
+
+
+def test_the_worst_cases_show_how_their_questions_begin():
+    cases = [Case("7", "退货期限是几天？\x1b" + "请详细说明。" * 50)]
+    comparison = evalnb.compare(stored_run("old", {"7": 1}, cases=cases), stored_run("new", {"7": 0}, cases=cases))
+    for text in (terminal.result_text(comparison, answers=False), markdown.document(comparison)):
+        assert "退货期限是几天？" in text and text.count("请详细说明") <= 2
+        assert "\x1b" not in text and "answer to 7" not in text

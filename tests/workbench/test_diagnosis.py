@@ -308,3 +308,8 @@ def test_a_finding_only_ever_names_cases_that_fell(moves):
     found = diagnosed(*moves)
     assert all(each.case_ids and set(each.case_ids) <= fell for each in found.findings)
     assert all(each.en and each.zh for each in found.sentences())
+
+
+def test_the_same_change_in_many_cases_that_kept_their_scores_is_counted():
+    found = diagnosed(*[(1, calling("search"), 0, "Done.")] * 8, *[(1, calling("search"), 1, "Done.")] * 4, level=30)
+    assert "In a check of 34 cases whose scores did not move, 4 have this change too." in str(found)
