@@ -1,6 +1,6 @@
 """How each case of a dataset fared over many runs."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,7 @@ class CaseRecords:
         infos: Mapping[str, MetricInfo],
         scales: Mapping[str, Scale],
         pass_mark: float,
+        refused_ids: Collection[str],
     ) -> None:
         self._keys, self._columns = keys, {case: column for column, case in enumerate(keys)}
         self._infos, self._scales, self._mark = infos, scales, pass_mark - _ROUNDING
@@ -41,16 +42,17 @@ class CaseRecords:
         """Runs that graded some metric differently."""
         self.edited: set[str] = set()
         self._measures = {name: np.zeros((2, len(keys))) for name in MEASURES}
-        rows = [(*self._read(run), run.record.verdict == "block" or run.record.decision == "rejected") for run in runs]
+        rows = [(*self._read(run), run.id in refused_ids) for run in runs]
         self.scores: Array = np.zeros((len(infos), len(rows), len(keys)), np.float32)
         """By metric, then run, then case; NaN where there is none."""
         self.split: Array = np.zeros((len(rows), len(keys)), bool)
-        """Some trials of that run passed and some failed."""
+        """Some trials of that run passed and some failed. A refused run has none: its system is to blame."""
         unsure = self.split.copy()
         for row, (scores, split, errors, _) in enumerate(rows):
             self.scores[:, row], self.split[row], unsure[row] = scores, split, errors
         self.refused: Array = np.array([refused for *_, refused in rows], bool)
         """The run was blocked or rejected, so its system never stood."""
+        self.split[self.refused] = False
         self.failed: Array = np.asarray((self.scores < self._mark).any(axis=0))
         self.passed: Array = ~np.isnan(self.scores).all(axis=0) & ~self.failed & ~unsure
         """An error on one metric is no pass, whatever the others say."""

@@ -46,7 +46,7 @@ class CaseReview(msgspec.Struct, frozen=True, gc=False):
     flips: int
     """Turns from passing to failing or back, without blocked and rejected runs."""
     split_runs: int
-    """Runs in which some of its trials passed and some failed."""
+    """Runs in which some of its trials passed and some failed, likewise."""
     caught: int
     """Regressions in which it fell."""
     weakest_metric: str | None
@@ -79,7 +79,7 @@ class Review(Study):
     def __init__(self, scope: Scope, size: int, pass_mark: float) -> None:
         self.scope, self.size, self.pass_mark = scope, size, pass_mark
         keys = {case.id: CaseKey(case.id, case.content) for case in scope.cases}
-        self._records = CaseRecords(keys, scope.runs(), scope.metrics, scope.scales, pass_mark)
+        self._records = CaseRecords(keys, scope.runs(), scope.metrics, scope.scales, pass_mark, scope.refused)
         self.regressions, self._caught = self._records.regressions()
         """How many of the runs were worse than what stood before them."""
         self.cases = self._reviewed_cases()
@@ -171,11 +171,11 @@ class Review(Study):
         return yaml.safe_dump(suites, allow_unicode=True, default_flow_style=None, width=100).rstrip()
 
     def outcomes(self, case_id: str) -> list[Literal["pass", "fail", "split"]]:
-        """What became of a case in each run that scored it, oldest first."""
+        """What became of a case in each run that scored it and was not blocked or rejected, oldest first."""
         column, records = self._columns[case_id], self._records
         return [
             "split" if records.split[row, column] else "pass" if records.passed[row, column] else "fail"
-            for row in records.scored[:, column].nonzero()[0]
+            for row in (records.scored[:, column] & ~records.refused).nonzero()[0]
         ]
 
     @property

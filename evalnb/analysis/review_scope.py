@@ -32,6 +32,8 @@ class Scope:
     """Oldest first."""
     metrics: dict[str, MetricInfo]
     """As the last run that has each graded it."""
+    refused: set[str]
+    """The ids of the runs whose answers were blocked or rejected, under this grading or their first."""
     scales: dict[str, Scale] = field(default_factory=dict)
     unraised_version: bool = False
     notices: list[Text] = field(default_factory=list)
@@ -56,7 +58,9 @@ def find_scope(
     entries = [entry for entry in finished if dataset_name(entry) == name]
     refuse_unknown_metrics(as_names(metrics), entries)
     infos = _latest_metrics(entries, as_names(metrics))
-    scope = Scope(store, Cases([]), _recent(entries, stored, infos, last), infos)
+    recent = _recent(entries, stored, infos, last)
+    refused = {entry.id for entry in recent if entry.refused or stored.get(first_run(entry.id, stored), entry).refused}
+    scope = Scope(store, Cases([]), recent, infos, refused)
     file = file or _file_of(scope)
     if file is None:
         scope.cases = _cases_of_runs(scope, name)

@@ -132,3 +132,19 @@ def test_wrong_use_says_what_to_do():
         evalnb.review("shopp")
     with pytest.raises(EvalnbError, match="share of the scale"):
         evalnb.review(pass_mark=4)
+
+
+@pytest.mark.parametrize("refusal", [{"verdict": "block"}, {"decision": "rejected"}])
+def test_trials_that_disagree_in_a_refused_run_are_not_the_cases_fault(refusal):
+    for scores, fields in (([1, 1], {}), ([1, 0], refusal), ([1, 1], {})):
+        stored_run("run", {"guard": scores}, **fields)
+    review = evalnb.review()
+    assert (review.flipping, review.cases[0].caught, review.outcomes("guard")) == ([], 1, ["pass", "pass"])
+
+
+def test_a_blocked_run_stays_blocked_under_a_new_judge():
+    judged("good", {"a": 1.0}, judge="new")
+    judged("regraded", {"a": 0.0}, judge="new", source=judged("bad", {"a": 0.0}, verdict="block"))
+    judged("mended", {"a": 1.0}, judge="new")
+    [case] = evalnb.review().cases
+    assert (case.runs, case.flips, case.caught) == (3, 0, 1)
