@@ -1,19 +1,21 @@
 """Turning settings that people wrote into typed records, with errors that name the place."""
 
 import re
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any, TypeVar, get_args
 
 import msgspec
 from msgspec import inspect
 
 from evalnb.records import EvalnbError, did_you_mean
+from evalnb.records.wording import Language
 
 T = TypeVar("T")
 
 
 def validated(data: Any, kind: type[T], where: str) -> T:
-    """`data` as a `kind`. An unknown key is an error with a suggestion."""
-    _refuse_unknown_keys(data, inspect.type_info(kind), where)
+    """`data` as a `kind`. An unknown key or choice is an error that offers the known ones."""
+    data = _checked(data, inspect.type_info(kind), where)
     try:
         return msgspec.convert(data, kind, strict=False)
     except msgspec.ValidationError as error:
@@ -21,19 +23,33 @@ def validated(data: Any, kind: type[T], where: str) -> T:
         raise EvalnbError(f"{where}: {problem}. Correct that value.") from None
 
 
-def _refuse_unknown_keys(data: Any, kind: inspect.Type, where: str) -> None:
+def _checked(data: Any, kind: inspect.Type, where: str) -> Any:
+    """The data with each choice as its type spells it."""
     if isinstance(kind, inspect.UnionType):
-        for option in kind.types:
-            _refuse_unknown_keys(data, option, where)
+        options = [option for option in kind.types if not isinstance(option, inspect.NoneType)]
+        for option in options if data is not None else ():
+            if len(options) == 1 or isinstance(data, str) or not isinstance(option, inspect.LiteralType):
+                data = _checked(data, option, where)
+    elif isinstance(kind, inspect.LiteralType):
+        return _choice(data, kind.values, where)
     elif isinstance(kind, inspect.StructType) and isinstance(data, dict):
         fields = {field.encode_name: field.type for field in kind.fields}
-        for key, value in data.items():
-            if key not in fields:
-                raise EvalnbError(f"{where}: unknown key {key!r}.{did_you_mean(str(key), fields)}")
-            _refuse_unknown_keys(value, fields[key], f"{where}, {key}")
+        for key in (key for key in data if key not in fields):
+            raise EvalnbError(f"{where}: unknown key {key!r}.{did_you_mean(str(key), fields)}")
+        return {key: _checked(value, fields[key], f"{where}, {key}") for key, value in data.items()}
     elif isinstance(kind, inspect.DictType) and isinstance(data, dict):
-        for key, value in data.items():
-            _refuse_unknown_keys(value, kind.value_type, f"{where}, {key}")
+        return {key: _checked(value, kind.value_type, f"{where}, {key}") for key, value in data.items()}
     elif isinstance(kind, inspect.ListType) and isinstance(data, list):
-        for number, item in enumerate(data, 1):
-            _refuse_unknown_keys(item, kind.item_type, f"{where}, item {number}")
+        return [_checked(item, kind.item_type, f"{where}, item {number}") for number, item in enumerate(data, 1)]
+    return data
+
+
+def _choice(given: Any, allowed: Sequence[object], where: str) -> object:
+    """Letter case does not matter, nor does a language's region, as in `zh-CN`."""
+    typed = str(given).casefold()
+    if set(allowed) == set(get_args(Language)):
+        typed = re.split(r"[-_]", typed)[0]
+    for value in allowed:
+        if str(value).casefold() == typed:
+            return value
+    raise EvalnbError(f"{where}: {given!r} is not allowed. Write one of: {', '.join(map(str, allowed))}.")
