@@ -10,7 +10,7 @@ from evalnb.formats.entries import Entry, distinct_cases, read_entries
 from evalnb.formats.fields import Columns
 from evalnb.formats.files import Source, path_of, read_table
 from evalnb.formats.layout import lay_out
-from evalnb.formats.notices import announce as announce
+from evalnb.formats.notices import announce
 from evalnb.formats.table import Table, in_bulk
 from evalnb.project.root import portable
 from evalnb.records import Case, Cases, EvalnbError, did_you_mean

@@ -105,8 +105,8 @@ def _general_causes(run: Run, comparison: Comparison | None, results: Sequence[R
 
 _TO_PAIR = {
     "missing": Text(
-        "Run the whole suite, or retire cases in the dataset with a reason.",
-        "请运行完整的用例集，或在数据集中注明原因后停用这些用例。",
+        "Run the whole suite, or retire cases with a reason, under `retired` in the dataset.",
+        "请运行完整的用例集，或在数据集的 retired（停用）中注明原因。",
     ),
     "moved": Text(
         "Give each case its old id back, and new cases new ids.", "请恢复各用例原来的 id，新用例使用新的 id。"

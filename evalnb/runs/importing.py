@@ -2,17 +2,16 @@
 
 import os
 import shutil
-import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from hashlib import file_digest
 from pathlib import Path
 from typing import TypedDict, Unpack
 
-from evalnb.formats.datasets import announce
 from evalnb.formats.documents import DATA_SUFFIXES, ReadOptions
 from evalnb.formats.fields import Columns
 from evalnb.formats.files import Source, split_variant
+from evalnb.formats.notices import announce, warn_of
 from evalnb.formats.results import Results, ResultsFile
 from evalnb.formats.scales import Meanings, Scale
 from evalnb.formats.table import in_bulk
@@ -120,7 +119,7 @@ def open_run(run: RunLike, *, suite: str | None = None, **options: Unpack[FileOp
         _move(_store(results, name, suite), folder)
     opened = Run(folder)
     for notice in opened.record.notices:
-        warnings.warn(f"{name}: {notice}", stacklevel=2)
+        warn_of(notice, name)
     return opened
 
 
