@@ -14,8 +14,8 @@ from evalnb.analysis.differences import Difference, differences
 from evalnb.analysis.notices import JUDGE_MOVED, comparison_notices
 from evalnb.analysis.pairing import pair_cases, same_answers, shared_metrics
 from evalnb.analysis.verdicts import VerdictRecord, stored_verdict
-from evalnb.formats.table import in_bulk
 from evalnb.records import MEASURES, EvalnbError, did_you_mean
+from evalnb.records.bulk import in_bulk
 from evalnb.records.wording import Text, joined
 from evalnb.runs.lookup import RunLike
 from evalnb.runs.run import Run

@@ -11,9 +11,10 @@ from evalnb.formats.fields import Columns
 from evalnb.formats.files import Source, path_of, read_table
 from evalnb.formats.layout import lay_out
 from evalnb.formats.notices import announce
-from evalnb.formats.table import Table, in_bulk
+from evalnb.formats.table import Table
 from evalnb.project.root import portable
 from evalnb.records import Case, Cases, EvalnbError, did_you_mean
+from evalnb.records.bulk import in_bulk
 
 EVERY_CASE = "full"
 

@@ -1,6 +1,5 @@
 """What every reader makes of a file: rows of named cells."""
 
-import gc
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -76,18 +75,6 @@ def first_of(record: Row, *keys: str) -> Any:
 def without(record: Row, *keys: str) -> Row:
     """The rest of a record, less its nulls."""
     return {key: value for key, value in record.items() if key not in keys and value is not None}
-
-
-@contextmanager
-def in_bulk() -> Iterator[None]:
-    """Pause the search for cyclic garbage. Rows hold none, and it makes the cost of a large file more than linear."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 @contextmanager

@@ -10,8 +10,9 @@ from evalnb.formats.fields import Columns, option
 from evalnb.formats.files import Source, path_of, read_table, split_variant
 from evalnb.formats.layout import lay_out
 from evalnb.formats.notices import announce
-from evalnb.formats.table import in_bulk, some
+from evalnb.formats.table import some
 from evalnb.records import Answer, Cases, EvalnbError, did_you_mean
+from evalnb.records.bulk import in_bulk
 
 Name = TypeVar("Name", bound=str | None)
 

@@ -10,13 +10,13 @@ import msgspec
 from evalnb.analysis import verdicts
 from evalnb.analysis.comparison import Comparison, as_run, compare, refresh_comparisons
 from evalnb.analysis.pairing import shared_metrics
-from evalnb.formats.table import in_bulk
 from evalnb.gating.confirmation import confirm
 from evalnb.gating.deciding import decide
 from evalnb.gating.rules import RulesLike, bound_rules, load_rules
 from evalnb.gating.terms import imposed_terms
 from evalnb.gating.verdict import Verdict
 from evalnb.project.config import ConfirmationConfig, load_config
+from evalnb.records.bulk import in_bulk
 from evalnb.records.wording import Text
 from evalnb.runs.baselines import find_baseline, is_promoted
 from evalnb.runs.lookup import RunLike

@@ -14,11 +14,11 @@ from evalnb.formats.files import Source, split_variant
 from evalnb.formats.notices import announce, warn_of
 from evalnb.formats.results import Results, ResultsFile
 from evalnb.formats.scales import Meanings, Scale
-from evalnb.formats.table import in_bulk
 from evalnb.formats.traces import choose_variant
 from evalnb.project.reading import reading
 from evalnb.project.root import cache_folder, ignored_folder, portable, project_root, resolve
 from evalnb.records import EvalnbError, did_you_mean, fingerprint
+from evalnb.records.bulk import in_bulk
 from evalnb.runs.lookup import RunLike, Runs, load_run
 from evalnb.runs.record import RECORD, WHOLE_DATASET
 from evalnb.runs.run import Run
