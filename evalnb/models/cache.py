@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -96,9 +97,11 @@ class Cache:
             return
         self._answering[source] = model
         self._write()
+        self._run("BEGIN IMMEDIATE")  # or this could delete what another process stores after the check
         if self._run("SELECT model FROM sources WHERE source = ?", source) != [(fingerprint(model),)]:
             self._run("DELETE FROM entries WHERE source = ?", source)
             self._run("INSERT OR REPLACE INTO sources VALUES (?, ?)", source, fingerprint(model))
+        self._run("COMMIT")
 
     def close(self) -> None:
         self._write()
@@ -125,7 +128,8 @@ class Cache:
             return []
 
     def _open(self) -> None:
-        for _ in range(3):  # the file may be damaged, or another process may be making it
+        for pause in (0, 0.01, 0.05, 0.2):  # the file may be damaged, or another process may be making it
+            time.sleep(pause)
             try:
                 path = ignored_folder(self._folder) / _FILE
                 self._database = sqlite3.connect(path, _LOCK_SECONDS, isolation_level=None, check_same_thread=False)
