@@ -107,10 +107,10 @@ def history(scratch: Path, options: argparse.Namespace) -> None:
     table("History", ["", "10 runs, s", "1,000 runs, s", "ratio"], rows)
 
 
-def script(name: str) -> Callable[[Path, argparse.Namespace], None]:
+def script(name: str, *arguments: str) -> Callable[[Path, argparse.Namespace], None]:
     def run(scratch: Path, options: argparse.Namespace) -> None:
         print(f"\n### {name}\n", flush=True)
-        subprocess.run([sys.executable, HERE / name], check=True)
+        subprocess.run([sys.executable, HERE / name, *arguments], check=True)
 
     return run
 
@@ -133,6 +133,7 @@ PARTS = {
     "history": history,
     "notebook": script("notebook.py"),
     "browser": script("report.py"),
+    "widget": script("widget.py", "--browser"),
     "cluster": script("cluster.py"),
     "peers": peers,
 }
