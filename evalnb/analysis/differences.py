@@ -37,7 +37,8 @@ def differences(baseline: Run, candidate: Run) -> list[Difference]:
     datasets = _changed("dataset", _dataset(baseline), _dataset(candidate))
     found += [each for each in datasets if not (imported and each.name == "dataset")]  # an import's is its file's name
     if not imported:
-        found += _changed("system", {"system": before.system.name}, {"system": after.system.name})
+        if not all("model" in each.system.settings for each in (before, after)):  # a model is named by its setting
+            found += _changed("system", {"system": before.system.name}, {"system": after.system.name})
         found += _changed("file", baseline.files, candidate.files)
         found += _changed("commit", {"commit": _commit(baseline)}, {"commit": _commit(candidate)})
         found += _changed("package", before.packages, after.packages)

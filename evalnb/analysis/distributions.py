@@ -13,11 +13,6 @@ def normal_quantile(probability: float) -> float:
     return _NORMAL.inv_cdf(probability)
 
 
-def normal_tail(z: float) -> float:
-    """The chance that a standard normal variable exceeds `z`."""
-    return math.erfc(z / math.sqrt(2)) / 2
-
-
 def beta_cdf(x: float, a: float, b: float) -> float:
     """The regularized incomplete beta function, by its continued fraction."""
     if not 0 < x < 1:
