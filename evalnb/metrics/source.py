@@ -49,7 +49,8 @@ def changed_parts(code: CodeType) -> Iterator[tuple[str, str | None, bool]]:
         steps = [step for step in dis.get_instructions(part) if step.opname not in {*_SCAFFOLDING, "COPY"}]
         # A change and the variable that it is made through begin at the same place in the source.
         changes = {_start(step) for step in steps if _changes(step)}
-        for step, following, third in zip(steps, steps[1:], steps[2:], strict=False):
+        ahead = steps + steps[-1:] * 2  # from Python 3.12, a store may be the last step but one
+        for step, following, third in zip(steps, ahead[1:], ahead[2:], strict=False):
             if step.opname == "STORE_GLOBAL" or (step.opname == "STORE_DEREF" and step.argval in code.co_freevars):
                 yield step.argval, None, True
             elif step.opname.startswith(("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_FAST")):

@@ -132,7 +132,9 @@ class Cache:
             time.sleep(pause)
             try:
                 path = ignored_folder(self._folder) / _FILE
-                self._database = sqlite3.connect(path, _LOCK_SECONDS, isolation_level=None, check_same_thread=False)
+                self._database = sqlite3.connect(
+                    path, timeout=_LOCK_SECONDS, isolation_level=None, check_same_thread=False
+                )
                 self._database.executescript(_SETUP)
                 break
             except (OSError, sqlite3.Error) as error:
