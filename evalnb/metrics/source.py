@@ -55,6 +55,8 @@ def changed_parts(code: CodeType) -> Iterator[tuple[str, str | None, bool]]:
                 yield step.argval, None, True
             elif step.opname.startswith(("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_FAST")):
                 if isinstance(step.argval, tuple):  # two loads in one, placed where the first is
+                    if _start(step) in changes:
+                        yield step.argval[0], None, False
                     if _start(following) in changes:
                         yield step.argval[-1], _first_part(following, third), False
                 elif _start(step) in changes:
