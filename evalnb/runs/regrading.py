@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from evalnb.formats.documents import DATA_SUFFIXES
+from evalnb.formats.files import split_variant
 from evalnb.metrics.catalog import BUILT_IN
 from evalnb.metrics.grader import Grader
 from evalnb.metrics.judge import Judge
@@ -111,7 +112,7 @@ def _grade(
 def _names_a_run(source: Any) -> bool:
     if not isinstance(source, str | os.PathLike):
         return isinstance(source, Run)
-    path = resolve(os.fspath(source).partition("#")[0] or source)  # FILE#VARIANT
+    path = resolve(split_variant(source)[0])
     looks_like_a_file = path.suffix.lower() in DATA_SUFFIXES
     return path.name == RECORD or (path / RECORD).is_file() or not (path.exists() or looks_like_a_file)
 

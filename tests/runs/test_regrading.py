@@ -80,3 +80,8 @@ def test_a_model_whose_reply_gave_no_verdict_is_not_pinned():
         run = grade(stored_run("a", {"a": 1, "b": 1}), metrics=["response_quality"], judge=pinned)
     assert [score.status for score in run.scores] == ["scored", "judge_error"]
     assert run.metrics["response_quality"].pin.answered_by == ["judge"]
+
+
+def test_a_hash_in_a_files_name_is_no_variant(project):
+    (project / "week#2.csv").write_text("question,reference,output\nWhen?,Nine,Nine\n", encoding="utf-8")
+    assert grade("week#2.csv", metrics=["exact_match"]).summary_of("exact_match").mean == 1
