@@ -26,7 +26,7 @@ from evalnb.runs.table import CaseKey, ScoreTable, mean, p95
 
 Direction = Literal["better", "worse", "same", "unknown"]
 CaseState = Literal["regressed", "unscored", "improved", "unchanged", "edited", "new", "missing", "retired"]
-_SLIGHT = 0.02
+SLIGHT = 0.02
 """Of a scale. A smaller change, with zero inside its interval, is not called better or worse."""
 _MANY = 200
 """From so many cases on, an interval around zero speaks of a small change rather than of a small sample."""
@@ -318,7 +318,7 @@ def _conclusion(found: MetricDelta) -> Text:
         number(found.baseline, apart_from=found.candidate),
         number(found.candidate, apart_from=found.baseline),
     )
-    is_slight = found.scale and abs(found.delta) < _SLIGHT * (found.scale[1] - found.scale[0]) and not found.general
+    is_slight = found.scale and abs(found.delta) < SLIGHT * (found.scale[1] - found.scale[0]) and not found.general
     if found.direction == "same" or is_slight:
         en, zh = f"{name} is unchanged on {these} ({after})", f"{name} 在这 {count} 个用例上没有变化（{after}）"
         if found.direction != "same":

@@ -9,6 +9,8 @@ from functools import lru_cache
 from types import CodeType
 from typing import Any
 
+from evalnb.project.code import nested_code
+
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 _NO_BEHAVIOUR = {"annotation", "returns", "type_comment", "type_params", "kind", "ctx"}
@@ -20,16 +22,9 @@ _ATTRIBUTE_LOADS = {"LOAD_ATTR", "LOAD_METHOD"}
 _SCAFFOLDING = {"NOP", "PUSH_NULL", "EXTENDED_ARG", "RESUME", "PRECALL"}
 
 
-def _with_nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _with_nested(constant)
-
-
 def names_used(code: CodeType) -> tuple[set[str], frozenset[str]]:
     """The outside variables that the code reads, and the attribute names that it uses."""
-    steps = [step for part in _with_nested(code) for step in dis.get_instructions(part)]
+    steps = [step for part in nested_code(code) for step in dis.get_instructions(part)]
     variables = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
     attributes = frozenset(step.argval for step in steps if step.opname in {*_ATTRIBUTE_LOADS, "IMPORT_FROM"})
     return variables | set(code.co_freevars), attributes
@@ -37,7 +32,7 @@ def names_used(code: CodeType) -> tuple[set[str], frozenset[str]]:
 
 def modules_imported(code: CodeType) -> set[str]:
     """The modules that the code imports as it runs, with the leading dots of a relative import."""
-    steps = [step for part in _with_nested(code) for step in dis.get_instructions(part)]
+    steps = [step for part in nested_code(code) for step in dis.get_instructions(part)]
     steps = [step for step in steps if step.opname not in _SCAFFOLDING]
     imports = [(level, step) for level, step in zip(steps, steps[2:], strict=False) if step.opname == "IMPORT_NAME"]
     return {"." * level.argval + step.argval for level, step in imports}
@@ -45,7 +40,7 @@ def modules_imported(code: CodeType) -> set[str]:
 
 def changed_parts(code: CodeType) -> Iterator[tuple[str, str | None, bool]]:
     """What the code changes, as (variable, its attribute or key or None for all of it, whether it is rebound)."""
-    for part in _with_nested(code):
+    for part in nested_code(code):
         steps = [step for step in dis.get_instructions(part) if step.opname not in {*_SCAFFOLDING, "COPY"}]
         # A change and the variable that it is made through begin at the same place in the source.
         changes = {_start(step) for step in steps if _changes(step)}
@@ -98,7 +93,7 @@ def _parsed(source: str) -> tuple[ast.AST, list[CodeType]]:
             module = compile(tree, "", "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
     except (SyntaxError, ValueError):
         return ast.Module([], []), []
-    return tree, list(_with_nested(module))
+    return tree, list(nested_code(module))
 
 
 def _behaviour(code: CodeType) -> list[Any]:

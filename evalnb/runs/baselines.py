@@ -16,7 +16,7 @@ from evalnb.project.root import experiments_folder, shown
 from evalnb.project.writing import write_json
 from evalnb.records import EvalnbError
 from evalnb.runs.lookup import RunLike, load_run
-from evalnb.runs.record import FORMAT_VERSION, RECORD, WHOLE_DATASET
+from evalnb.runs.record import FORMAT_VERSION, RECORD, WHOLE_DATASET, refuse_later_format
 from evalnb.runs.run import Run
 
 BASELINES = "baselines"
@@ -49,8 +49,7 @@ def _read(path: Path) -> Promotion:
         promotion = msgspec.json.decode(path.read_bytes(), type=Promotion)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise EvalnbError(f"{shown(path)} is damaged ({error}). Restore it from git.") from None
-    if promotion.format_version > FORMAT_VERSION:
-        raise EvalnbError(f"{shown(path)} has format version {promotion.format_version}. Upgrade evalnb to open it.")
+    refuse_later_format(promotion.format_version, path)
     if Path(promotion.run).name != promotion.run or promotion.run == "..":
         raise EvalnbError(f"{shown(path)} names {promotion.run!r}, which is not a run id. Restore it from git.")
     return promotion

@@ -14,10 +14,10 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
-from evalnb.project.code import is_own_file
+from evalnb.project.code import is_own_file, nested_code
 from evalnb.project.root import experiments_folder, portable, project_root, resolve
 from evalnb.records import EvalnbError, fingerprint
-from evalnb.runs.state import code_facts, nested_code
+from evalnb.runs.state import code_facts
 
 STALE = "stale"
 """In place of the fingerprint of a source file that is no longer what was imported."""

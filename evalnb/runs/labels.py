@@ -8,7 +8,6 @@ from typing import Literal
 
 import msgspec
 
-from evalnb.project.root import shown
 from evalnb.project.secrets import Masker
 from evalnb.records import MEASURES, EvalnbError, did_you_mean, fingerprint
 from evalnb.runs import journal
@@ -16,7 +15,7 @@ from evalnb.runs.journal import Journal
 from evalnb.runs.lineage import Kin, first_source
 from evalnb.runs.locking import holding
 from evalnb.runs.lookup import read_records, run_folders
-from evalnb.runs.record import FORMAT_VERSION
+from evalnb.runs.record import FORMAT_VERSION, Versioned, refuse_later_format
 from evalnb.runs.run import Run
 
 LABELS = "labels.jsonl"
@@ -45,10 +44,6 @@ class Label(msgspec.Struct, frozen=True, kw_only=True):
     note: str = ""
 
 
-class _Version(msgspec.Struct):
-    format_version: int = 0
-
-
 def add_labels(run: Run, labels: Iterable[Label]) -> None:
     """Store labels beside a run. They are on disk when this returns."""
     with holding(run.folder, wait=5):
@@ -62,8 +57,7 @@ def add_labels(run: Run, labels: Iterable[Label]) -> None:
 def read_labels(folder: Path) -> list[Label]:
     """The labels that stand in one run's folder."""
     path = folder / LABELS
-    if (newest := max((line.format_version for line in journal.read(path, _Version)), default=0)) > FORMAT_VERSION:
-        raise EvalnbError(f"{shown(path)} has format version {newest}. Upgrade evalnb to open it.")
+    refuse_later_format(max((line.format_version for line in journal.read(path, Versioned)), default=0), path)
     return standing(journal.read(path, Label))
 
 

@@ -150,8 +150,16 @@ class RunRecord(RunHeader, frozen=True, kw_only=True):
     packages: dict[str, str] = {}
 
 
-class _Version(msgspec.Struct):
+class Versioned(msgspec.Struct):
+    """The one field that every version of a stored record has."""
+
     format_version: int = 0
+
+
+def refuse_later_format(version: int, path: Path) -> None:
+    """Raise if a later evalnb wrote the file."""
+    if version > FORMAT_VERSION:
+        raise EvalnbError(f"{shown(path)} has format version {version}. Upgrade evalnb to open it.")
 
 
 Part = TypeVar("Part", bound=RunHeader)
@@ -162,8 +170,7 @@ def read_record(folder: Path, part: type[Part]) -> Part:
     path = folder / RECORD
     try:
         data = path.read_bytes()
-        if (version := msgspec.json.decode(data, type=_Version).format_version) > FORMAT_VERSION:
-            raise EvalnbError(f"{shown(path)} has format version {version}. Upgrade evalnb to open it.")
+        refuse_later_format(msgspec.json.decode(data, type=Versioned).format_version, path)
         return msgspec.json.decode(data, type=part)
     except OSError as error:
         raise EvalnbError(f"Cannot read {shown(path)}: {error.strerror}. See `evalnb list` for runs.") from None

@@ -9,7 +9,7 @@ left out, and the rest must stay as they were.
 import logging
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date, time, timedelta
 from enum import Enum
@@ -23,7 +23,7 @@ import msgspec
 
 from evalnb.models.calls import Limits
 from evalnb.models.chat import Chat
-from evalnb.project.code import is_own_file, is_own_module
+from evalnb.project.code import is_own_file, is_own_module, nested_code
 from evalnb.project.secrets import is_secret_name
 from evalnb.records import fingerprint
 
@@ -65,14 +65,6 @@ def _constant_facts(constant: Any) -> Any:
     if isinstance(constant, CodeType):
         return code_facts(constant)
     return sorted(map(ascii, constant)) if isinstance(constant, frozenset) else ascii(constant)
-
-
-def nested_code(code: CodeType) -> Iterator[CodeType]:
-    """A code object and those of the functions, classes and comprehensions in it."""
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from nested_code(constant)
 
 
 class _Walk:

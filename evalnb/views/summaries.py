@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from evalnb.analysis.comparison import Comparison
-from evalnb.analysis.deltas import Direction, MeasureDelta, MetricDelta
+from evalnb.analysis.deltas import SLIGHT, Direction, MeasureDelta, MetricDelta
 from evalnb.analysis.estimates import MeanEstimate, mean_of
 from evalnb.analysis.verdicts import RuleResult, VerdictRecord
 from evalnb.records import MEASURES, MetricInfo
@@ -19,8 +19,6 @@ MARKS = {"worse": "▼", "better": "▲"}
 """Worse and better, whichever way the number went."""
 
 _STATUS_TONES: dict[str, Tone] = {"block": "worse", "pass": "better", "warn": "warn", "undecided": "warn"}
-_SLIGHT = 0.02
-"""A change under this share of the scale, whose interval includes zero, is shown without a colour."""
 _NOTICEABLE = 0.1
 """Cost and latency never repeat exactly, so a smaller relative change is shown without a colour."""
 
@@ -140,7 +138,7 @@ def _delta_cells(pair: Comparison, found: MetricDelta) -> list[Cell | str]:
     )
     scores, worst = pair.scores(found.metric), found.worst_case
     change = change_cell(number(found.delta, places, signed=True), found.direction)
-    slight = not found.general and abs(found.delta or 0) < _SLIGHT * (scores.span or 0)
+    slight = not found.general and abs(found.delta or 0) < SLIGHT * (scores.span or 0)
     return [
         *means,
         Cell(change.text, change.note) if slight else change,
