@@ -15,6 +15,7 @@ import msgspec
 
 from evalnb.ci.git import Git, GitFailed
 from evalnb.project.root import ignored_folder
+from evalnb.project.stamps import stamp
 from evalnb.project.writing import write_atomically
 from evalnb.records import EvalnbError, Score
 from evalnb.runs import journal
@@ -87,7 +88,7 @@ def pull(git: Git, store: Path, *, only_baselines: bool = False) -> list[str]:
 
 def claim(promotion: Promotion, store: Path) -> None:
     """Mark a promotion that a job has just made as the branch's, so that the checkout stays clean."""
-    for path in _promotions_folder(store).glob(f"{promotion.promoted:%Y%m%d-%H%M%S}-*.json"):
+    for path in _promotions_folder(store).glob(f"{stamp(promotion.promoted)}-*.json"):
         if msgspec.json.decode(path.read_bytes(), type=Promotion).promoted == promotion.promoted:
             path.rename(path.with_name(FROM_CI + path.name))
     ignored_folder(store / promotion.run)

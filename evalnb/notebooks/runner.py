@@ -7,7 +7,6 @@ import threading
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +16,7 @@ from evalnb.analysis import verdicts
 from evalnb.notebooks.parameters import Notebook, read_notebook
 from evalnb.project.launch import Event, Launch
 from evalnb.project.root import experiments_folder, ignored_folder, portable, shown
+from evalnb.project.stamps import stamped
 from evalnb.project.writing import write_text
 from evalnb.records import EvalnbError
 from evalnb.runs.record import NOTEBOOK, RECORD, REPORT
@@ -158,11 +158,6 @@ def _keep_with_runs(text: str, events: list[Event]) -> Path | None:
     for copy in copies:
         write_text(copy, text)
     return copies[-1] if copies else None
-
-
-def stamped(name: str) -> str:
-    """A name that sorts by time and is never made twice."""
-    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{name}-{os.urandom(3).hex()}"
 
 
 def _keep_alone(text: str, notebook: Notebook) -> Path:

@@ -13,10 +13,11 @@ from msgspec.structs import replace
 
 from evalnb.analysis.sweep import Sweep, SweepCell, label_of
 from evalnb.notebooks.parameters import Notebook, read_notebook
-from evalnb.notebooks.runner import Execution, Job, Outcomes, run_notebook, stamped
+from evalnb.notebooks.runner import Execution, Job, Outcomes, run_notebook
 from evalnb.project.config import load_config
 from evalnb.project.launch import Launch, current_launch
 from evalnb.project.root import experiments_folder, ignored_folder
+from evalnb.project.stamps import stamped
 from evalnb.records import EvalnbError
 from evalnb.runs.progress import progress_bar
 

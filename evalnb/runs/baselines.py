@@ -4,7 +4,6 @@ Each promotion is a file of its own that is never rewritten, so branches merge w
 The latest promotion of a suite wins.
 """
 
-import os
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import Literal
 import msgspec
 
 from evalnb.project.root import experiments_folder, shown
+from evalnb.project.stamps import stamped
 from evalnb.project.writing import write_json
 from evalnb.records import EvalnbError
 from evalnb.runs.lookup import RunLike, load_run
@@ -180,5 +180,5 @@ def _record(
     promotion = Promotion(
         suite=suite, run=run.id, name=run.name, promoted=moment, commit=commit, how=how, note=note, override=override
     )
-    write_json(experiments_folder() / BASELINES / f"{moment:%Y%m%d-%H%M%S}-{os.urandom(3).hex()}.json", promotion)
+    write_json(experiments_folder() / BASELINES / f"{stamped(moment=moment)}.json", promotion)
     return promotion

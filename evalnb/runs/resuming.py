@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from evalnb.project.root import experiments_folder
+from evalnb.project.stamps import stamp
 from evalnb.records import EvalnbError, MetricInfo
 from evalnb.runs.baselines import is_promoted
 from evalnb.runs.lookup import run_ids
@@ -86,7 +87,7 @@ def require_resumable(plan: Plan, run: Run) -> None:
 
 def interrupted_runs(plan: Plan) -> Iterator[Run]:
     """The past day's unfinished runs of this very call, newest first."""
-    store, earliest = experiments_folder(), f"{datetime.now(UTC) - RESUMABLE_FOR:%Y%m%d-%H%M%S}"
+    store, earliest = experiments_folder(), stamp(datetime.now(UTC) - RESUMABLE_FOR)
     for run_id in takewhile(earliest.__le__, run_ids(store)):
         if run_id in _seen_complete:
             continue
