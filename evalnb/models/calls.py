@@ -86,6 +86,7 @@ class Caller:
         self._key_source = key_source
         self._answers = 0
         self._lost_in_a_row = 0
+        self._timeouts = 0
 
     async def call(self, attempt: Callable[[], Awaitable[T]]) -> tuple[T, float]:
         """The first attempt that succeeds, and its seconds. Raises Failure for this call, RunStopped for all."""
@@ -118,6 +119,7 @@ class Caller:
     async def _delay_after(self, failure: Failure, history: "_History") -> float:
         """Seconds until the next attempt; raises if there is to be none."""
         count = history.add(failure.kind)
+        self._timeouts += failure.kind is Kind.TIMED_OUT and count == 1
         if advice := self._hopeless(failure):
             self._stop(failure, advice)
         if failure.kind is Kind.RATE_LIMITED and count == 1:
@@ -135,6 +137,8 @@ class Caller:
             return "The account is out of credit or quota. Top it up, then run again."
         if (failure.delay or 0) > _LONGEST_DELAY:
             return f"The server asks for a wait of {failure.delay:.0f} s. Run again after that."
+        if self._timeouts >= _LOST_AT_FIRST and not self._answers:
+            return "It has answered no request. Check the server, or raise `timeout`."
         return None
 
     async def _give_up(self, failure: Failure, history: "_History") -> NoReturn:

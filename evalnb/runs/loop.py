@@ -15,6 +15,8 @@ from evalnb.runs.system import Answering
 
 _GRACE_SECONDS = 10
 """How long calls that are under way, and will be charged, may take to finish once a run must stop."""
+UNUSABLE_LIMIT = 100
+"""Answers for which a judge that has never given a verdict may be paid, before it and not the cases is blamed."""
 _decode_answer = msgspec.json.Decoder(Answer).decode
 
 
@@ -36,6 +38,7 @@ class Loop:
     ) -> None:
         self._recorder, self._grader, self._answering, self._watch = recorder, grader, answering, watch
         self._stopping = False
+        self._unusable = 0
         self.done = 0
         self.with_errors = 0
 
@@ -83,6 +86,16 @@ class Loop:
         elif job.metrics:
             await self._grader.grade(job.case, answer.trace, job.trial, job.metrics, emit)
         self.with_errors += bool(errors)
+        if paid := next((score for score in errors if score.usage), None):
+            self._note_unusable(paid)
+
+    def _note_unusable(self, score: Score) -> None:
+        self._unusable += 1
+        if self._unusable >= UNUSABLE_LIMIT and not self._recorder.judge_has_ruled:
+            raise RunStopped(
+                f"{self._grader.judge_name} could grade none of {UNUSABLE_LIMIT} answers. {score.reason.rstrip('.')}. "
+                "Choose another judge, or check its settings."
+            )
 
     async def _answer(self, job: Job) -> Answer:
         assert self._answering, "only a run with a system has jobs without answers"

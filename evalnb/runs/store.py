@@ -1,6 +1,5 @@
 """Making a run's folder and writing to it."""
 
-import os
 import re
 import sys
 import time
@@ -16,6 +15,7 @@ import msgspec
 from evalnb.project.launch import Event, current_launch
 from evalnb.project.root import experiments_folder, ignored_folder, shown
 from evalnb.project.secrets import Masker
+from evalnb.project.stamps import stamped
 from evalnb.project.writing import write_atomically, write_json
 from evalnb.records import (
     MEASURES,
@@ -61,7 +61,7 @@ def create_run(
     masker, created, launch = Masker(), datetime.now(UTC), current_launch()
     spellable = masker.text(name).encode(encoding := sys.getfilesystemencoding(), "ignore").decode(encoding)
     slug = re.sub(r"[\W_]+", "-", spellable.lower()).strip("-")[:40] or "run"
-    folder = experiments_folder() / f"{created:%Y%m%d-%H%M%S}-{slug}-{os.urandom(3).hex()}"
+    folder = experiments_folder() / stamped(slug, moment=created)
     try:
         folder.mkdir(parents=True)
         ignored_folder(folder)
@@ -114,6 +114,8 @@ class Recorder:
         self.cached_by: dict[tuple[str, int, str], str | None] = {}
         """The model behind each stored score that came from the cache."""
         self.live_judges: set[str] = set()
+        self.judge_has_ruled = False
+        """Whether any score rests on a reply of the judge."""
         self._cached_answers = 0
         self.spend = dict.fromkeys(("system", "judge"), Spend())
         so_far = run.record.confirmation or Confirmation(max_trials=0)
@@ -203,6 +205,8 @@ class Recorder:
         return score
 
     def _count_score(self, score: Score) -> None:
+        if (score.cached or score.usage) and score.status != "judge_error":
+            self.judge_has_ruled = True
         if score.cached:
             self.cached_by[score.case_id, score.trial, score.metric] = score.judge_model
             return

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from support.calls import error
-from support.server import Response
+from support.server import Response, default_handler
 
 import evalnb
 from evalnb import Case, Model
@@ -32,6 +32,19 @@ def test_a_wrong_key_or_a_dead_judge_is_one_message_and_exit_2(
     (message,) = capsys.readouterr().err.splitlines()
     assert advice in message
     assert len(server.requests) <= most_requests
+
+
+def test_a_judge_that_never_gives_a_verdict_is_not_paid_for_every_case(server, judge, says):
+    says("I would rather not.")
+    with pytest.raises(evalnb.EvalnbError, match=r"could grade none of 100 answers.*Choose another judge"):
+        evalnb.evaluate(lambda case: "Hello.", CASES, metrics=[TONE, "exact_match"], judge=judge, concurrency=8)
+    assert len(server.requests) <= 3 * 108
+
+
+def test_one_verdict_shows_that_the_cases_are_at_fault_and_not_the_judge(server, judge):
+    server.handler = lambda request: default_handler(request) if "Question 0?" in str(request["messages"]) else "No."
+    run = evalnb.evaluate(lambda case: "Hello.", CASES, metrics=[TONE], judge=judge, concurrency=8)
+    assert (run.summary_of("tone").scored, run.summary_of("tone").judge_errors) == (1, 199)
 
 
 def test_a_run_counts_what_it_reused_and_confirmation_reuses_nothing(server, judge):

@@ -121,6 +121,14 @@ def test_a_hung_request_times_out(server):
         ask(Chat("m", base_url=server.url, timeout=0.1))
 
 
+def test_a_server_that_answers_nothing_is_waited_for_only_once(server):
+    server.handler = lambda request: time.sleep(3) or "Late."
+    outcomes = ask_all(Chat("m", base_url=server.url, timeout=0.5), range(40), concurrency=8)
+    assert {type(outcome) for outcome in outcomes} == {RunStopped}
+    assert "answered no request" in str(outcomes[0])
+    assert len(server.requests) <= 8 + 4  # the places of the first four that timed out may be taken again
+
+
 def test_a_stopped_session_does_not_affect_the_next(server):
     server.handler = in_turn(error(401), "Fine.")
     chat = Chat("m", base_url=server.url)
