@@ -19,7 +19,7 @@ from evalnb.formats.fields import (
     plain_name,
 )
 from evalnb.formats.messages import is_conversation
-from evalnb.formats.row_numbers import row_number_columns
+from evalnb.formats.row_numbers import row_number_columns, undo_float_ids
 from evalnb.formats.table import Row, Table, some
 from evalnb.records import EvalnbError
 
@@ -44,6 +44,7 @@ def lay_out(table: Table, chosen: Columns, purpose: Purpose) -> dict[str, str]:
     _require_subject(table, headers, mapping, purpose)
     if table.sheet or table.unit == "row":
         _mend_rows(table, mapping, purpose)
+    undo_float_ids(table, mapping.get("id"))
     if not table.columns:
         _drop_row_numbers(table, mapping, row_number_columns(table, headers, chosen), purpose)
     if "id" in mapping and "id" not in chosen and plain_name(mapping["id"]) in _MAYBE_IDS:

@@ -1,4 +1,4 @@
-"""Columns that only count the rows, and so change whenever a row is inserted."""
+"""Numbers that name rows: ids, and columns that only count, and so change whenever a row is inserted."""
 
 import re
 import unicodedata
@@ -10,7 +10,7 @@ from evalnb.formats.table import Table
 
 _NAMES = re.compile(r"序号?|行号|(row|line|serial|seq|s|sl|sr)?(no|nr)|(row|line|serial)(num|number|index)|sn|seq")
 _ALSO_DATA = ("index", "idx", "row")
-_NUMBER = re.compile(r"(\d{1,9})[.、)]?")
+_NUMBER = re.compile(r"(\d{1,9})(?:\.0|[.、)])?")
 _HIGHEST = 1_000
 """In a short table, a number above this is a ticket's or an order's."""
 
@@ -31,3 +31,13 @@ def _counts_rows(table: Table, header: str) -> bool:
     if name in _ALSO_DATA:
         return len({number for number in numbers if number <= 2 * len(table.rows)}) > len(table.rows) / 2
     return sum(number <= max(_HIGHEST, 2 * len(table.rows)) for number in numbers) > len(filled) / 2
+
+
+def undo_float_ids(table: Table, column: str | None) -> None:
+    """One empty row makes pandas save every id 7 as 7.0. Among ids such as 7.1, the ending is meant."""
+    if column is None or not table.sheet:
+        return
+    named = [row for row in table.rows if not cells.is_blank(row.get(column))]
+    if all(re.fullmatch(r"\d+\.0", cells.text(row[column]).strip()) for row in named):
+        for row in named:
+            row[column] = row[column].strip().removesuffix(".0")

@@ -39,7 +39,10 @@ _GOOD = re.compile(
 _BAD = re.compile(
     r"toxic|halluc|\bbias|harm(?!less|on)|\berr(or)?s?\b|fail|\bloss|refus|violat|unsafe|\brisk|penalt|leak|misuse|"
     r"\bin(correct|accura|complete|coheren)|irrelevan|\bun(faithful|ground|help|support)|mismatch|wrong|mistake|"
-    r"contradict|distance|latency|\bcost|\brank\b|jailbreak|defect|complaint|幻觉|错误|有害|毒性|偏见|失败|违规|拒答|扣分"
+    r"contradict|distance|latency|\bcost|\brank\b|jailbreak|defect|complaint|verbos|repetit|redundan|profan|offens|"
+    r"\bhate|abus|violen|sexual|\bpii\b|\bspam|fabricat|omission|\bmiss(ed|es|ing)?\b|\bdrift|deviat|\bregret|"
+    r"\bfalse |\bf[pn]r\b|\bppl\b|perplex|\brude|\binjection|vulnerab|\battack|escalat|\bchurn|\bretries|"
+    r"幻觉|错误|有害|毒性|偏见|失败|违规|拒答|扣分|遗漏|冗余|重复|风险|偏差|误[判报答差]|漏[答检报]|泄[露漏]|敏感|编造|投诉|转人工"
 )
 _BOOKKEEPING = re.compile(
     r"\b(id|idx|index|no|num|number|n|count|calls|steps|turns?|tokens?|len|length|words|chars|time|timestamp|date|year|"

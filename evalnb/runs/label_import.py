@@ -9,7 +9,7 @@ from evalnb.formats import cells
 from evalnb.formats.documents import ReadOptions
 from evalnb.formats.fields import find_column, map_columns, option, plain_name
 from evalnb.formats.files import path_of, read_table
-from evalnb.formats.row_numbers import row_number_columns
+from evalnb.formats.row_numbers import row_number_columns, undo_float_ids
 from evalnb.formats.table import Row, Table, some
 from evalnb.records import EvalnbError
 from evalnb.runs.labels import AnswerId, Label, add_labels, answer_fingerprints, labelled_metric
@@ -95,6 +95,7 @@ def _columns(table: Table, chosen: dict[str, str | None], metric: str) -> dict[s
             found[field] = matches[0]
     fields = ("id", "trial", "metric", "input", "output", *(() if "label" in found else ("value",)))
     found |= map_columns([header for header in headers if header not in found.values()], fields, chosen, table.where)
+    undo_float_ids(table, found.get("id"))
     if "input" in found and found.get("id") in row_number_columns(table, headers, chosen):
         del found["id"]
     of_metric = next((header for header in headers if plain_name(header) == plain_name(metric)), None)

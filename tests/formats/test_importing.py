@@ -86,6 +86,18 @@ def test_a_direction_that_tools_disagree_on_is_asked_for():
     assert not import_run(rows, higher_is_better={"hallucination": False}).metrics["hallucination"].higher_is_better
 
 
+@pytest.mark.parametrize("name", ["verbosity", "false_positive_rate", "PII", "missedFacts", "遗漏率", "转人工率"])
+def test_a_name_that_speaks_of_something_bad_is_not_taken_as_good(name):
+    with pytest.raises(EvalnbError, match="better or worse"):
+        import_run([{"id": "a", name: 0.25}])
+
+
+def test_ids_that_pandas_saved_as_floats_pair_with_whole_ones(file):
+    whole, floats = file("a.csv", "id,score\n1,1\n20,0\n"), file("b.csv", "id,score\n1.0,1\n,\n20.0,1\n")
+    assert list(import_run(whole).keys) == list(import_run(floats).keys) == ["1", "20"]
+    assert list(import_run(file("c.csv", "id,score\n1.0,1\n1.10,0\n")).keys) == ["1.0", "1.10"]
+
+
 def test_a_scale_is_never_guessed_from_the_values():
     assert import_run([{"id": "a", "tone": 1}, {"id": "b", "tone": 0}]).metrics["tone"].scale is None
     assert import_run([{"id": "a", "faithfulness": 4}]).metrics["faithfulness"].scale is None
