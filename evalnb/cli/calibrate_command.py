@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     labels.add_argument("--by", metavar="NAME", help="who or what labelled")
     labels.add_argument("--scale", type=float, nargs=2, metavar=("LOW", "HIGH"), help="where it is not the metric's")
     labels.add_argument("--column", action="append", default=[], metavar="FIELD=HEADER", help="as in label=QA")
+    labels.add_argument("--first-trial", type=int, choices=(0, 1), help="how the table counts trials")
     labels.add_argument("--sheet", help="of a workbook")
     add_output_arguments(parser)
 
@@ -28,13 +29,13 @@ def execute(options: argparse.Namespace) -> int:
     from evalnb.runs.label_import import import_labels
 
     run, *others = map(as_run, options.runs)
-    described = {name: getattr(options, name) for name in ("random", "by", "scale", "sheet")}
+    described = {name: getattr(options, name) for name in ("random", "by", "scale", "sheet", "first_trial")}
     if options.labels:
         columns = {field: header or None for field, _, header in (each.partition("=") for each in options.column)}
         metric = next(iter(options.metric or ()), None)
         count = import_labels(run, options.labels, metric=metric, columns=columns, **described)
         print(f"Stored {count:,} label{'s' * (count != 1)} beside {run.id}.", file=sys.stderr)
     elif options.column or any(described.values()):
-        raise EvalnbError("--random, --by, --scale, --column and --sheet describe a file. Name it with --labels.")
+        raise EvalnbError("Options such as --random and --column describe a file. Name it with --labels.")
     put_study(calibrate(run, *others, metric=options.metric, threshold=options.threshold), options)
     return 0

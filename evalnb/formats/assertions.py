@@ -78,6 +78,8 @@ def _carried(kind: str, value: Any, assertion: Row) -> tuple[str, list[Any]]:
         return "checks", [Check("regex", f"(?is){either}", negate)]
     if kind == "is-json":
         return "checks", [Check("json", cells.structure(value) or None, negate)]
+    if kind == "equals" and isinstance(value, dict | list):
+        return "checks", [Check("json", {"const": value}, negate)]
     if kind in _CHECKS:
         return "checks", [Check(kind.replace("-", "_"), value if kind in _LISTS else cells.text(value), negate)]
     texts = list(map(cells.text, value if isinstance(value, list) else [value]))

@@ -20,9 +20,13 @@ MAX_LITERAL = 1_000_000
 _NO_VALUE = re.compile(
     r"|nan|na|n/a|<na>|none|null|-+|–|—|/|\?|#[a-z/0]+[!?]?|error|failed to \w+|timeout|无|[+-]?inf\w*"
 )
+_NO_CALL = re.compile(r"none|no( tools?| calls?)?|(无|没有|无需|不需要?|不)(调用)?(工具)?|否", re.IGNORECASE)
+_NO_ERROR = re.compile(r"0|false|none|null|nan|n/a|no|-|无", re.IGNORECASE)
 _WORD = re.compile(r"[\u3040-\u9fff]{1,10}|(?<![\w-])[^\W\d_]{1,12}(?![\w-])")  # never a piece of a key or a code
-_YES = ["true", "yes", "pass", "passed", "correct", "是", "通过", "正确", "对", "✓", "✅"]
-_NO = ["false", "no", "fail", "failed", "incorrect", "wrong", "否", "不通过", "未通过", "错误", "错", "✗", "❌"]
+_PASSED = ["pass", "passed", "correct", "通过", "正确", "合格"]
+_FAILED = ["fail", "failed", "incorrect", "wrong", "不通过", "未通过", "错误", "不合格"]
+_YES = [*_PASSED, "true", "yes", "y", "是", "对", "✓", "✅"]
+_NO = [*_FAILED, "false", "no", "n", "否", "错", "✗", "❌"]
 _VERDICTS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
 _ARGUMENT_KEYS = ("arguments", "args", "input_parameters", "inputParameters", "tool_input", "parameters", "input")
 _CHECK_KINDS = ("equals", "contains", "icontains", "contains_any", "contains_all", "starts_with", "regex", "json")
@@ -50,6 +54,11 @@ def label(cell: Any) -> str | None:
     return unicodedata.normalize("NFC", text(cell).strip()) or None
 
 
+def error_text(cell: Any) -> str | None:
+    """The error in a cell, unless it says that there was none."""
+    return None if is_blank(cell) or _NO_ERROR.fullmatch(text(cell).strip()) else text(cell)
+
+
 def made_id(question: str, content: Any) -> str:
     """An id that shows a question's first words, and is told apart by a fingerprint of `content`."""
     words = "-".join(_WORD.findall(question[:80].lower()))
@@ -69,6 +78,11 @@ def number(cell: Any, *, decimal_comma: bool = False) -> float | None:
     except (TypeError, ValueError, OverflowError):
         return _spelt_number(text(cell), decimal_comma)
     return value if math.isfinite(value) else None
+
+
+def is_outcome(cell: Any) -> bool:
+    """Whether a cell says that a case passed or failed, which a yes or a no need not mean."""
+    return isinstance(cell, str) and cell.strip().lower() in (*_PASSED, *_FAILED)
 
 
 def _spelt_number(cell: str, decimal_comma: bool) -> float | None:
@@ -127,7 +141,9 @@ def items(cell: Any, separators: str | None = None) -> list[Any]:
 
 def tool_calls(cell: Any) -> list[ToolCall]:
     """Calls in any tool's spelling, or just their names."""
-    if isinstance(found := structure(cell), str) and re.search(r"[\[{(]", found):
+    if isinstance(found := structure(cell), str) and _NO_CALL.fullmatch(found.strip()):
+        return []
+    if isinstance(found, str) and re.search(r"[\[{(（【]", found):
         raise EvalnbError(f"cannot read tool calls from {found[:60]!r}. Write names with ; between them, or JSON.")
     return [tool_call(call) for call in items(found, r"[;；,，、|／\n]")]
 

@@ -8,7 +8,7 @@ from evalnb.formats.table import Row, Table, first_of, without
 from evalnb.records import MetricInfo
 
 _LOWER_IS_BETTER = ("Bias", "Toxicity", "Hallucination", "Misuse")
-_POSITIONAL = re.compile(r"(conversational_)?test_case_\d+")
+_POSITIONAL = re.compile(r"(conversational_)?test_case_\d+|\w+\[\w*(case|golden)\d+\]")  # the latter by pytest
 _GRADES = ("metricsData", "metrics_data", "metricsMetadata")
 _OF_THE_TEST_RUN = ("name", *_GRADES, "success", "order", "runDuration", "evaluationCost")
 

@@ -1,11 +1,13 @@
 """Finding the rows in a document, and the reader for another tool's layout."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 from evalnb.formats.fields import Columns, field_name, field_of, near_miss, plain_name
 from evalnb.formats.messages import is_conversation, is_message
+from evalnb.formats.scales import is_known, sounds_like_a_score
 from evalnb.formats.table import Row, Table, some
 from evalnb.records import EvalnbError, did_you_mean
 
@@ -41,11 +43,14 @@ def _unwrap(document: Row, table: Table, sheet: str | None) -> None:
     """Find the list of cases in a mapping, which may also be one case, or a table by columns as pandas writes it."""
     asks = subjects(document)
     container = _container(document, sheet, table.where)
-    if container == "data" and isinstance(document.get("columns"), list):
+    if container == "data" and isinstance(document.get("columns"), list) and document["data"]:
         columns = list(map(str, document["columns"]))
         table.rows = [
             dict(zip(columns, row, strict=False)) if isinstance(row, list) else row for row in document["data"]
         ]
+        names = document.get("index")
+        if isinstance(names, list) and all(isinstance(name, str) for name in names) and not subjects(table.rows[0]):
+            table.rows = [{"id": name, **row} for name, row in zip(names, table.rows, strict=False)]
     elif container is not None:
         table.rows = _listed(document[container], table)
         _take_about(
@@ -58,9 +63,24 @@ def _unwrap(document: Row, table: Table, sheet: str | None) -> None:
     elif asks and all(isinstance(value, dict) for value in document.values()):
         table.rows = [{name: cells.get(index) for name, cells in document.items()} for index in document[asks[0]]]
     elif not asks and document and all(isinstance(value, dict) for value in document.values()):
-        table.rows = _listed(document, table)
+        table.rows = _listed(_transposed(document) if _is_by_metric(document) else document, table)
     else:
         table.rows = [document] if document else []
+
+
+def _is_by_metric(document: dict[str, Row]) -> bool:
+    """Whether the outer keys name metrics and the inner ones cases, as pandas writes a table by default."""
+
+    def share(names: Collection[Any]) -> float:
+        return sum(is_known(str(name)) or sounds_like_a_score(str(name)) for name in names) / (len(names) or 1)
+
+    inner = next(iter(document.values()))
+    return not subjects(inner) and share(list(islice(document, 200))) > share(list(islice(inner, 200))) + 0.25
+
+
+def _transposed(document: dict[str, Row]) -> dict[str, Row]:
+    names = dict.fromkeys(name for column in document.values() for name in column)
+    return {name: {metric: column.get(name) for metric, column in document.items()} for name in names}
 
 
 def subjects(record: Row) -> list[str]:

@@ -17,6 +17,7 @@ from evalnb.records import Case, EvalnbError, Trace, Usage
 
 _RUBRIC_SEPARATORS = r"[\n／；]|;\s"
 _NO = re.compile(r"0|false|no?|none|null|nan|n/a|active|[-–—/]|否|无|不|未停用|不停用|启用|在用", re.IGNORECASE)
+_UNSTATED = re.compile(r"[-–—/]+|n/?a|nan|null|不适用", re.IGNORECASE)
 _YES = re.compile(r"1|true|y(es)?|retired|[x×√✓✔]|是|已?停用", re.IGNORECASE)
 
 
@@ -122,11 +123,13 @@ class _RowReader:
         expected: Row = {}
         if "reference" in given:
             expected["reference"] = self._reference(given["reference"])
-        if self._purpose == "cases" and reply and "reference" not in given:
+        if self._purpose == "cases" and reply and "reference" in given:
+            self._table.notice("The turns after the last user message were left out, as the case has a reference.")
+        elif self._purpose == "cases" and reply:
             self._table.notice("The assistant's turns after the last user message were read as what is expected.")
             expected["reference"] = messages.final_text(reply) or None
             expected["expected_tools"] = messages.expected_calls(messages.calls_in(reply)) or None
-        if "expected_tools" in given:
+        if "expected_tools" in given and not _UNSTATED.fullmatch(cells.text(given["expected_tools"]).strip()):
             expected["expected_tools"] = messages.expected_calls(cells.tool_calls(given["expected_tools"]))
         if "rubrics" in given:
             expected["rubrics"] = self._rubrics(cells.structure(given["rubrics"]))
@@ -142,6 +145,8 @@ class _RowReader:
 
     def _reference(self, cell: Any) -> str | list[str] | None:
         spelt = cells.structure(cell) if self._table.sheet else cell
+        if isinstance(spelt, dict) and "answer_start" in spelt:  # SQuAD's layout
+            spelt = cell = list(dict.fromkeys(cells.items(spelt.get("text"))))
         if isinstance(spelt, list | tuple) and (spelt is cell or all(isinstance(item, str) for item in spelt)):
             accepted = [self._text(item) for item in spelt if not cells.is_blank(item)]
             return accepted[0] if len(accepted) == 1 else accepted or None
@@ -160,10 +165,7 @@ class _RowReader:
         entry.trial, entry.variant, entry.metric = (
             cells.label(given[field]) if field in given else None for field in ("trial", "variant", "metric")
         )
-        if "error" in given and not re.fullmatch(
-            r"0|false|none|null|nan|n/a|no|-|无", cells.text(given["error"]), re.I
-        ):
-            entry.error = cells.text(given["error"])
+        entry.error = cells.error_text(given.get("error"))
         if not ({"output", "tool_calls"} & given.keys() or reply):
             return
         output = given.get("output")
@@ -179,7 +181,7 @@ class _RowReader:
     def _calls(self, given: Row, reply: list[Row]) -> list[Any]:
         """The calls in the messages, which come with their results, unless a column lists others."""
         made = messages.calls_in(reply) if reply else []
-        if "tool_calls" not in given:
+        if "tool_calls" not in given or _UNSTATED.fullmatch(cells.text(given["tool_calls"]).strip()):
             return made
         listed = cells.tool_calls(given["tool_calls"])
         return made if messages.expected_calls(made) == listed else listed

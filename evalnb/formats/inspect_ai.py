@@ -1,9 +1,9 @@
 """Inspect's samples and logs."""
 
-from string import ascii_uppercase
 from typing import Any
 
-from evalnb.formats import cells, messages
+from evalnb.formats import messages
+from evalnb.formats.questions import show_choices
 from evalnb.formats.scales import UNIT
 from evalnb.formats.table import Row, Table, first_of
 from evalnb.records import EvalnbError, MetricInfo
@@ -65,17 +65,3 @@ def _scores(scores: Row, table: Table) -> Row:
                 "error": reason if reason.startswith("Grade not found") else None,
             }
     return grades
-
-
-def show_choices(table: Table) -> None:
-    """Put a multiple-choice sample's options in its input, since its target is one of their letters."""
-    for index, row in enumerate(table.rows):
-        if (
-            isinstance(row.get("input"), str)
-            and "target" in row
-            and len(choices := cells.items(row.get("choices"))) > 1
-        ):
-            options = (
-                f"{letter}) {cells.text(choice)}" for letter, choice in zip(ascii_uppercase, choices, strict=False)
-            )
-            table.rows[index] = row | {"input": "\n".join([row["input"], "", *options])}

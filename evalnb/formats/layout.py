@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from evalnb.formats import cells
+from evalnb.formats.asides import asides
 from evalnb.formats.fields import (
     ANSWER_FIELDS,
     CASE_FIELDS,
@@ -28,8 +29,6 @@ Purpose = Literal["cases", "traces", "results"]
 _WANTED = {"cases": CASE_FIELDS, "traces": CASE_FIELDS | ANSWER_FIELDS, "results": FIELDS}
 _EITHER_ANSWER = ("answer", "response", "completion", "回答", "回复", "答案")
 _MAYBE_IDS = ("name", "testname", "用例名称", "case", "用例", "序号", "no", "column1")
-_FOOTNOTE = re.compile(r"\*?\s*(notes?|source|注|备注|说明|(数据)?来源)\s*[:：]", re.IGNORECASE)
-_SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|avg|overall|合计|总计|总分|平均[分值]?|均值", re.IGNORECASE)
 
 
 def lay_out(table: Table, chosen: Columns, purpose: Purpose) -> dict[str, str]:
@@ -39,10 +38,11 @@ def lay_out(table: Table, chosen: Columns, purpose: Purpose) -> dict[str, str]:
     chosen = {field: column if column in headers else None for field, column in settled.items()} | dict(chosen)
     mapping = map_columns(headers, _WANTED[purpose], chosen, table.where)
     _drop_misfits(table, mapping, chosen, purpose)
-    if purpose == "cases" and not {"reference", "output"} & chosen.keys() and "reference" not in mapping:
+    answered = purpose == "traces" and field_of(mapping.get("output", "")) == ("output", 0)
+    if (purpose == "cases" or answered) and not {"reference", "output"} & chosen.keys() and "reference" not in mapping:
         _settle_answer(table, headers, mapping)
     _require_subject(table, headers, mapping, purpose)
-    if table.sheet or table.unit == "row":
+    if table.sheet or table.unit == "row" or (purpose == "results" and not table.columns):
         _mend_rows(table, mapping, purpose)
     undo_float_ids(table, mapping.get("id"))
     if not table.columns:
@@ -69,6 +69,7 @@ def _drop_misfits(table: Table, mapping: dict[str, str], chosen: Columns, purpos
         "usage": lambda found: isinstance(found, dict),
         "metric": lambda _: "value" in mapping,
         "value": lambda _: "metric" in mapping,
+        "status": lambda found: "metric" in mapping or not cells.is_outcome(found),
         "error": lambda found: not re.fullmatch(r"-?\d*[.,]\d+", cells.text(found)),
     }
     for field, fit in fits.items():
@@ -114,9 +115,9 @@ def _mend_rows(table: Table, mapping: dict[str, str], purpose: Purpose) -> None:
     keys = [mapping[field] for field in ("id", "input", "messages") if field in mapping]
     labels = [mapping[field] for field in ("category", "group", "output") if field in mapping]
     kept: list[int] = []
-    left_out, joined = [], []
+    left_out, joined, aside = [], [], asides(table, keys)
     for index, row in enumerate(table.rows):
-        if _is_aside(row, keys, last=index >= len(table.rows) - 3, wide=len(table.rows[0]) > 1):
+        if index in aside:
             left_out.append(table.place(index))
         elif kept and purpose != "results" and _continues(row, table.rows[kept[-1]], keys, labels) and table.sheet:
             _join(row, table.rows[kept[-1]])
@@ -127,20 +128,8 @@ def _mend_rows(table: Table, mapping: dict[str, str], purpose: Purpose) -> None:
         table.notice(f"Left out as totals or comments: {some(left_out)}.")
     if joined:
         table.notice(f"Rows with no id and no input were read as more of the row above: {some(joined)}.")
-    table.rows, table.numbers = [table.rows[n] for n in kept], [table.numbers[n] for n in kept]
-
-
-def _is_aside(row: Row, keys: list[str], *, last: bool, wide: bool) -> bool:
-    if len(row) == 1 and wide:
-        return cells.text(*row.values()).startswith("#") or bool(_SUMMARY.match(cells.text(*row.values())))
-    if not last:
-        return False
-    filled = [cells.text(cell).strip() for cell in row.values() if not cells.is_blank(cell)]
-    if wide and len(filled) == 1 and _FOOTNOTE.match(filled[0]) and not cells.is_blank(next(iter(row.values()))):
-        return True
-    words = [cell for cell in filled if not re.fullmatch(r"[-+\d.,%eE ]+", cell)]
-    unnamed = all(cells.text(row.get(key)).strip() in ("", *words) for key in keys)
-    return len(words) == 1 and unnamed and wide and bool(_SUMMARY.fullmatch(words[0].rstrip(":：")))
+    numbers = table.numbers or range(1, len(table.rows) + 1)
+    table.rows, table.numbers = [table.rows[n] for n in kept], [numbers[n] for n in kept]
 
 
 def _continues(row: Row, above: Row, keys: list[str], labels: list[str]) -> bool:

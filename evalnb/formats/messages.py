@@ -105,6 +105,8 @@ def split(messages: list[Row]) -> tuple[list[Row], str, list[Row]]:
     if asker not in roles:
         return [], "", messages
     last = len(roles) - 1 - roles[::-1].index(asker)
+    if set(roles[last + 1 :]) == {"system"}:  # they may also give a passage first, and the task after it
+        return messages[:last], "\n\n".join(message["content"] for message in messages[last:]), []
     return messages[:last], messages[last]["content"], messages[last + 1 :]
 
 

@@ -10,11 +10,11 @@ from typing import Any
 
 from evalnb.formats import assertions, cells
 from evalnb.formats.documents import DATA_SUFFIXES
-from evalnb.formats.fields import FIELDS, field_name, field_of
+from evalnb.formats.fields import FIELDS, field_name, field_of, plain_name
 from evalnb.formats.scales import UNIT
 from evalnb.formats.table import Row, Table, first_of, some, without
 from evalnb.project.root import project_root
-from evalnb.records import EvalnbError, MetricInfo, fingerprint
+from evalnb.records import MEASURES, EvalnbError, MetricInfo, fingerprint
 
 MAX_COMBINATIONS = 1_000
 _RUN_ERROR = 2
@@ -190,7 +190,20 @@ def read_results(results: list[Row], table: Table, has_input: bool) -> None:
     if not (has_input or "input" in table.columns or any(field_name(name) == "input" for name in names)):
         _describe_inputs(table, results, tests)
     table.sparse = True
-    table.metrics = {name: MetricInfo(name, UNIT) for row in table.rows for name in row["__scores"]}
+    # An assertion's score rises as it passes. Code may add named scores of any meaning.
+    named = {_metric(name) for result in results for name in _asserted_metrics(result)}
+    table.metrics = {name: MetricInfo(name, UNIT) for name in ("score", "success", *named)}
+
+
+def _asserted_metrics(result: Row) -> Iterator[str]:
+    parts = (result.get("gradingResult") or {}).get("componentResults") or ()
+    asserted = [*(part.get("assertion") or {} for part in parts), *((result.get("testCase") or {}).get("assert") or ())]
+    return (each["metric"] for each in asserted if each.get("metric"))
+
+
+def _metric(name: str) -> str:
+    """A score named `latency` says whether a limit was kept, and must not stand in for the seconds."""
+    return f"{name}_check" if plain_name(name) in MEASURES else name
 
 
 def _variables(result: Row) -> Row:
@@ -245,16 +258,12 @@ def _outcome(result: Row) -> Row:
         for part in parts
         if (part.get("metadata") or {}).get("graderError") or _GRADER_FAILED.match(part.get("reason") or "")
     }
-    scores = {
-        "score": {
-            "value": result.get("score"),
-            "reason": grading.get("reason"),
-            "error": next(iter(failed.values()), None),
-        }
-    }
-    scores |= {
-        name: {"value": value, "error": failed.get(name)} for name, value in (result.get("namedScores") or {}).items()
-    }
+    whole = {"reason": grading.get("reason"), "error": next(iter(failed.values()), None)}
+    scores = {"score": whole | {"value": result.get("score")}}
+    if isinstance(result.get("success"), bool):
+        scores["success"] = whole | {"value": result["success"]}
+    for name, value in (result.get("namedScores") or {}).items():
+        scores[_metric(name)] = {"value": value, "error": failed.get(name)}
     return {
         "output": response.get("output"),
         "scores": scores,

@@ -1,7 +1,9 @@
 """Scores that were given elsewhere, from a wide or a long table."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from evalnb.formats import cells, scales
@@ -28,6 +30,10 @@ _STATUSES: dict[str, Status] = {
     "timeout": "judge_error",
 }
 _REASON_ENDINGS = ("reason", "explanation", "reasoning", "rationale", "理由", "原因")
+_ERROR_ENDINGS = ("error", "errormessage", "exception", "报错")
+_JUDGES = ("judge", "grader", "grading", "eval", "evaluation", "scorer", "评分", "裁判")
+_FAILURE = re.compile(r"(?<!no)(error|exception|timeout|timedout)$")
+_GRADE = re.compile(r"\s*(\d.{0,9}|[A-F][+-]?)\s*")
 
 
 @dataclass
@@ -54,8 +60,10 @@ class ResultsFile:
         _refuse_excess(len(table.headers), MAX_COLUMNS, "columns", table)
         self._wanted = None if metrics is None else list(metrics)
         self._columns = {} if {"metric", "scores"} & mapping.keys() else self._score_columns(meanings)
-        self._reasons = _reason_columns(table.headers, self._columns)
-        used = [*self._columns.values(), *self._reasons.values(), "cached", "confirmation"]
+        unscored = [header for header in table.headers if header not in self._columns.values()]
+        self._reasons = _columns_beside(unscored, self._columns, _REASON_ENDINGS)
+        self._errors = _columns_beside(unscored, self._columns, _ERROR_ENDINGS, _JUDGES)
+        used = [*self._columns.values(), *self._reasons.values(), *self._errors.values(), "cached", "confirmation"]
         self._measured = {field: mapping[field] for field in (*MEASURES, "latency_ms") if field in mapping}
         self.where = table.where
         self.variants = by_variant(read_entries(table, mapping, "results", used), mapping.get("variant"))
@@ -88,7 +96,7 @@ class ResultsFile:
         return Results(cases, metrics, list(answers.values()), scores)
 
     def _absent(self, entry: Entry, trial: int, metric: str) -> Score:
-        status = _status({"value": None}, "", entry)
+        status = _status({"value": None}, "", entry.error, entry)
         if self._table.sparse and self._grades[entry.index] and not entry.error:
             status = "not_applicable"
         return Score(entry.case.id, trial, metric, None, status, entry.error or "Not in the file.")
@@ -113,8 +121,12 @@ class ResultsFile:
         if scales.is_known(header) and plain_name(header) not in ("errors", "checks"):
             return True
         filled = (row[header] for row in self._table.rows if not cells.is_blank(row.get(header)))
+        sample = list(islice(filled, 200))
+        if sum(map(cells.is_outcome, sample)) * 2 > len(sample) and field_name(header) in (None, "value", "status"):
+            self._table.metrics.setdefault(name := scales.metric_name(header), MetricInfo(name, scales.UNIT))
+            return True
         numbers = verdicts = others = 0
-        for cell, _ in zip(filled, range(200), strict=False):
+        for cell in sample:
             try:
                 value = cells.number(
                     first_of(cell, "score", "value") if isinstance(cell, dict) else cell, decimal_comma=True
@@ -123,12 +135,13 @@ class ResultsFile:
                 numbers += isinstance(value, float)
             except ValueError:
                 others += 1
-        if numbers + (verdicts if scales.sounds_like_a_score(header) else 0) < max(others, 1):
-            return False
-        if scales.is_bookkeeping(header) or field_name(header) not in (None, "value"):
+        sounds_so = scales.sounds_like_a_score(header)
+        readable = numbers + (verdicts if sounds_so else 0) >= max(others, 1)
+        if readable and not scales.is_bookkeeping(header) and field_name(header) in (None, "value"):
+            return True
+        if readable or (sounds_so and sample and all(_GRADE.fullmatch(cells.text(cell)) for cell in sample)):
             self._table.notice(f"{header!r} was kept as metadata. If it is a score, name it in metrics= (--metric).")
-            return False
-        return True
+        return False
 
     def _grades_of(self, index: int, row: Row) -> dict[str, Any]:
         """A row's cell for each metric, with the number read."""
@@ -188,7 +201,7 @@ class ResultsFile:
 
     def _scores(self, entry: Entry, trial: int) -> Iterator[Score]:
         row, grades = self._table.rows[entry.index], self._grades[entry.index]
-        bare = not (entry.error or self._reasons or "reason" in self._mapping or "status" in self._mapping)
+        bare = not (entry.error or self._reasons or self._errors or {"reason", "status"} & self._mapping.keys())
         for name, grade in grades.items():
             if bare and type(grade) is float:
                 yield Score(entry.case.id, trial, name, grade, "scored")
@@ -198,14 +211,13 @@ class ResultsFile:
                 self._reasons.get(name) or self._mapping.get("reason", "")
             )
             stated = told.get("status") or row.get(self._mapping.get("status", ""))
-            status = _status(told, cells.text(stated), entry)
+            judges = cells.error_text(row.get(self._errors.get(name, "")))
+            if judges and _is_about(judges, name, grades) and not told["value"]:
+                told = told | {"error": judges}
+            error = entry.error if entry.error and _is_about(entry.error, name, grades) else None
+            status = _status(told, cells.text(stated), error, entry)
             if status != "scored":
-                reason = (
-                    told.get("error")
-                    or reason
-                    or entry.error
-                    or ("No score in the file." if status == "judge_error" else "")
-                )
+                reason = told.get("error") or reason or error or ("No score in the file." * (status == "judge_error"))
             value = float(told["value"]) if status == "scored" else None
             details = told["details"] if isinstance(told.get("details"), dict) else None
             judge = cells.label(told["judge"]) if "judge" in told else None
@@ -226,23 +238,32 @@ def _refuse_excess(count: int, limit: int, what: str, table: Table) -> None:
         )
 
 
-def _status(grade: Row, stated: str, entry: Entry) -> Status:
+def _status(grade: Row, stated: str, error: str | None, entry: Entry) -> Status:
     """Some tools write 0 beside an error. That is still an error."""
     if stated and plain_name(stated) in _STATUSES:
         return _STATUSES[plain_name(stated)]
-    if entry.error and not grade["value"]:
+    if error and not grade["value"]:
         return "judge_error" if entry.trace else "system_error"
-    return "judge_error" if grade["value"] is None or grade.get("error") else "scored"
+    failed = grade["value"] is None or grade.get("error") or _FAILURE.search(plain_name(stated))
+    return "judge_error" if failed else "scored"
 
 
-def _reason_columns(headers: Collection[str], metrics: dict[str, str]) -> dict[str, str]:
-    """For each metric, a column such as `faithfulness_reason`."""
+def _is_about(error: str, metric: str, grades: Row) -> bool:
+    """Whether a row's error concerns a metric. One that names other metrics leaves this one's 0 a real score."""
+    named = [name for name in grades if re.search(rf"(?<![a-z]){re.escape(name)}(?![a-z])", error, re.IGNORECASE)]
+    return metric in named or not named
+
+
+def _columns_beside(
+    headers: Collection[str], metrics: Collection[str], endings: Sequence[str], shared: Sequence[str] = ()
+) -> dict[str, str]:
+    """For each metric, a column such as `faithfulness_reason`, or else one that begins with a `shared` word."""
     plain = {plain_name(header): header for header in headers}
-    stems = {name: (plain_name(name), plain_name(name).removesuffix("score")) for name in metrics}
+    stems = {name: (*shared, plain_name(name), plain_name(name).removesuffix("score")) for name in metrics}
     return {
         name: plain[stem + ending]
         for name in metrics
         for stem in filter(None, stems[name])
-        for ending in _REASON_ENDINGS
+        for ending in endings
         if stem + ending in plain
     }

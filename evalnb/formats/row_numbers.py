@@ -11,7 +11,7 @@ from evalnb.formats.table import Table
 _NAMES = re.compile(r"序号?|行号|(row|line|serial|seq|s|sl|sr)?(no|nr)|(row|line|serial)(num|number|index)|sn|seq")
 _ALSO_DATA = ("index", "idx", "row")
 _NUMBER = re.compile(r"(\d{1,9})(?:\.0|[.、)])?")
-_HIGHEST = 1_000
+HIGHEST_ROW_NUMBER = 1_000
 """In a short table, a number above this is a ticket's or an order's."""
 
 
@@ -30,7 +30,7 @@ def _counts_rows(table: Table, header: str) -> bool:
     numbers = [int(found[1]) for label in filled if (found := _NUMBER.fullmatch(label))]
     if name in _ALSO_DATA:
         return len({number for number in numbers if number <= 2 * len(table.rows)}) > len(table.rows) / 2
-    return sum(number <= max(_HIGHEST, 2 * len(table.rows)) for number in numbers) > len(filled) / 2
+    return sum(number <= max(HIGHEST_ROW_NUMBER, 2 * len(table.rows)) for number in numbers) > len(filled) / 2
 
 
 def undo_float_ids(table: Table, column: str | None) -> None:

@@ -44,6 +44,7 @@ _BAD = re.compile(
     r"\bfalse |\bf[pn]r\b|\bppl\b|perplex|\brude|\binjection|vulnerab|\battack|escalat|\bchurn|\bretries|"
     r"幻觉|错误|有害|毒性|偏见|失败|违规|拒答|扣分|遗漏|冗余|重复|风险|偏差|误[判报答差]|漏[答检报]|泄[露漏]|敏感|编造|投诉|转人工"
 )
+_SPENT = re.compile(r"\b(ms|seconds|duration|time|tokens)\b|耗时|时长")
 _BOOKKEEPING = re.compile(
     r"\b(id|idx|index|no|num|number|n|count|calls|steps|turns?|tokens?|len|length|words|chars|time|timestamp|date|year|"
     r"duration|ms|seconds|seed|version|temperature|top|k|threshold|weight|difficulty|level|priority|order|page|cached|"
@@ -142,7 +143,7 @@ def _direction(name: str, usual: MetricInfo | None, meanings: Meanings, table: T
         if not usual.higher_is_better and name not in table.metrics:
             table.notice(f"Lower {name} was taken as better. If not, set higher_is_better (--higher-is-better).")
         return usual.higher_is_better
-    if _BAD.search(_words(name)):
+    if _BAD.search(_words(name)) or _SPENT.search(_words(name)):
         raise EvalnbError(
             f"{table.where} does not say whether more {name} is better or worse, and tools differ. "
             f'Say which: {lower}, or True (--higher-is-better "{name}").'

@@ -2,12 +2,14 @@
 
 import csv
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, TextIO
 
-from evalnb.formats.fields import field_of, plain_name
+from evalnb.formats.fields import field_name, field_of
+from evalnb.formats.headers import Line, find_header, known_names, two_row_header
 from evalnb.formats.notices import HEADER_FOUND
+from evalnb.formats.row_numbers import HIGHEST_ROW_NUMBER
 from evalnb.formats.table import Table, some
 from evalnb.project.validation import validated
 from evalnb.records import EvalnbError, MetricInfo
@@ -19,29 +21,10 @@ HEADER_WITHIN = 30
 MAX_COLUMNS = 2_000
 MAX_CELLS = 20_000_000
 MAX_CELL = 10_000_000
-Line = tuple[int, list[str]]
-"""A row's number in its file, and its cells."""
 
 _SEPARATORS = ",\t;|，"
 _UNNAMED = re.compile(r"|Unnamed: \d+")
 _RULE = re.compile(r"[-=_*:\s]*|```\w*")
-
-
-def known_names(cells: Iterable[str], named: Collection[str]) -> int:
-    """How many fields these cells name, were they a header. `named` are the plain names that the user gave."""
-    short = (cell.strip() for cell in cells if len(cell) <= 80)
-    return len({(field_of(cell) or [cell])[0] for cell in short if field_of(cell) or plain_name(cell) in named})
-
-
-def find_header(lines: Sequence[Line], named: Collection[str]) -> int:
-    """The position of the header among the first lines, below any titles and notes."""
-    widths = [sum(bool(cell.strip()) for cell in cells) for _, cells in lines]
-    known = [known_names(cells, named) for _, cells in lines]
-    for position, count in enumerate(known):
-        # One known word in a row no wider than one above it is more likely data than a header.
-        if count == max(known) and (count > 1 or (count and widths[position] > max(widths[:position], default=0))):
-            return position
-    return next((position for position, width in enumerate(widths) if width > max(widths) / 2), 0)
 
 
 def read_delimited(stream: TextIO, where: str, named: Collection[str]) -> Table:
@@ -86,13 +69,15 @@ def fill(table: Table, lines: Iterable[Line], named: Collection[str]) -> Table:
     if position:
         titles = some((" ".join(cells).strip() for _, cells in start[:position]), 3)
         table.notice(f"{HEADER_FOUND}{table.unit} {start[position][0]}. Text above it was left out: {titles}")
-    given = [cell.strip() for cell in start[position][1]]
+    given, body = [cell.strip() for cell in start[position][1]], start[position + 1 :]
+    if body and (joined := two_row_header(given, body[0][1])):
+        given, body = joined, body[1:]
     header, numbers = _named(given, table.where), []
-    for number, cells in chain(start[position + 1 :], filled):
+    for number, cells in chain(body, filled):
         if len(cells) > len(header) and "".join(cells[len(header) :]).strip():
             raise EvalnbError(
                 f"{table.where}, {table.unit} {number} has {len(cells)} cells, and the header has {len(header)}. "
-                "Name every column, and put quotes around text that holds the separator."
+                f"Name every column{', and put quotes around text that holds the separator' * (table.unit == 'line')}."
             )
         if cells != start[position][1]:  # files that were joined repeat their header
             table.rows.append(dict(zip(header, cells, strict=False)))
@@ -124,7 +109,12 @@ def _drop_unnamed(table: Table, given: list[str], header: list[str]) -> None:
     """Remove empty columns without a name, and the row numbers that pandas writes."""
     for name in (name for name, typed in zip(header, given, strict=True) if name != typed):
         values = [str(row.get(name) or "").strip() for row in table.rows]
-        if not any(values) or (name == header[0] and all(value.isdigit() or not value for value in values)):
+        counts_rows = name == header[0] and all(value.isdigit() or not value for value in values)
+        # With nothing else to name the rows, an index far past their number holds tickets or orders.
+        if counts_rows and not {"id", "input"} & set(map(field_name, given)):
+            numbers = (int(value[:18]) for value in values if value.isdecimal())
+            counts_rows = any(number <= max(HIGHEST_ROW_NUMBER, 2 * len(values)) for number in numbers)
+        if counts_rows or not any(values):
             for row in table.rows:
                 row.pop(name, None)
 

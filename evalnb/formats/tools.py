@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from evalnb.formats import adk, agents_cli, conversations, deepeval, inspect_ai, promptfoo
+from evalnb.formats import adk, agents_cli, conversations, deepeval, inspect_ai, promptfoo, questions
 from evalnb.formats.documents import ReadOptions
 from evalnb.formats.table import Row, Table, expecting, first_of
 from evalnb.records import EvalnbError
@@ -72,8 +72,10 @@ def read_list(table: Table, options: ReadOptions, file_name: str) -> None:
             raise EvalnbError(
                 f"{table.where} is promptfoo's table for display. Export its results with `-o FILE.json`."
             )
-        elif _any_has(rows, "target"):
-            inspect_ai.show_choices(table)
+        elif _any_has(rows, "choices"):
+            questions.show_choices(table)
+        elif _any_has(rows, "instruction") and _any_has(rows, "input") and "input" not in options.columns:
+            questions.join_instructions(table)
 
 
 def _emptied(table: Table) -> Table:

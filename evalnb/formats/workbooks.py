@@ -10,8 +10,9 @@ from typing import Any
 
 from evalnb.formats import cells
 from evalnb.formats.fields import field_name
+from evalnb.formats.headers import Line, find_header, known_names
 from evalnb.formats.notices import SHEET_CHOSEN
-from evalnb.formats.sheets import HEADER_WITHIN, MAX_CELLS, Line, fill, find_header, known_names
+from evalnb.formats.sheets import HEADER_WITHIN, MAX_CELLS, fill
 from evalnb.formats.table import Table, some
 from evalnb.project.reading import MAX_BYTES
 from evalnb.records import EvalnbError, describe_error
@@ -32,7 +33,7 @@ def read_workbook(path: Path, where: str, named: Collection[str], sheet: str | N
             table = Table(where, unit="row")
             chosen = _choose({each.title: each for each in book.worksheets}, sheet, named, table)
             fill(table, _lines(chosen, table), named)
-            _spread_merged(chosen, table, named)
+            _spread_merged(chosen, table)
             return table
     except EvalnbError:
         raise
@@ -98,21 +99,20 @@ def _shown(cell: Any, table: Table) -> str:
     return cells.text(value).zfill(len(cell.number_format) if set(cell.number_format) == {"0"} else 0)
 
 
-def _spread_merged(sheet: Any, table: Table, named: Collection[str]) -> None:
+def _spread_merged(sheet: Any, table: Table) -> None:
     """Give each row the value of a cell that is merged down over it, as a category often is."""
     from openpyxl.utils import column_index_from_string
 
     merged = _merged_ranges(sheet, table)
     if not merged or not table.rows:
         return
-    start = _start(sheet, table.where)
-    header = dict(enumerate(start[find_header(start, named)][1], 1))
-    fields = {name.strip(): field_name(name.strip()) for name in header.values()}
+    header = dict(enumerate(table.header, 1))
+    fields = {name: field_name(name) for name in table.header}
     # A merged question over several rows is one case, unless the rows are its trials, systems or metrics.
     kept_apart = () if {"trial", "variant", "metric"} & set(fields.values()) else ("id", "input")
     rows, left = dict(zip(table.numbers, table.rows, strict=True)), MAX_CELLS
     for letters, top, bottom in merged:
-        column = header.get(column_index_from_string(letters), "").strip()
+        column = header.get(column_index_from_string(letters), "")
         if top in rows and column in rows[top] and fields[column] not in kept_apart:
             below = range(top + 1, min(bottom, table.numbers[-1]) + 1)
             if (left := left - len(below)) < 0:

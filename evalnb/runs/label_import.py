@@ -1,5 +1,6 @@
 """Labels that were made elsewhere: in a spreadsheet, a DataFrame or a dict."""
 
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -23,6 +24,9 @@ _OWN_COLUMNS = {
     "by": "by labelled_by labeled_by labeller labeler annotator rater reviewer 标注人 标注者",
     "note": "note notes comment comments 备注",
 }
+_BY_A_PERSON = re.compile(r"human|manual|expert|label|人工|人评|专家|标注|复核")
+_NOT_A_GRADE = re.compile(r"(note|comment|reason|answer|name|date|time|id|by|er)s?$|备注|理由|原因|答案|时间|[人员者]$")
+_FEWEST_COPIES = 5
 _GOOD = ("pass", "passed", "good", "correct", "通过", "正确", "合格", "好")
 _BAD = ("fail", "failed", "bad", "incorrect", "wrong", "不通过", "未通过", "错误", "不合格", "差")
 
@@ -39,6 +43,8 @@ class LabelOptions(TypedDict, total=False):
     """The labelled answers were drawn at random from the run's, so the labels may correct the judge's mean."""
     by: str | None
     """Who or what labelled. By default the table's own column, else the file's name."""
+    first_trial: int | None
+    """Whether the table counts trials from 0 or from 1, where its numbers fit both."""
 
 
 def import_labels(run: RunLike, source: Any, *, metric: str | None = None, **options: Unpack[LabelOptions]) -> int:
@@ -60,6 +66,7 @@ def read_label_table(run: Run, source: Any, metric: str, options: LabelOptions) 
         source = [{"id": case_id, "label": label} for case_id, label in source.items()]
     table = read_table(source, ReadOptions(chosen, options.get("sheet")))
     path = path_of(source)
+    is_named = "label" in chosen
     columns = _columns(table, chosen, metric)
     reader = _Reader(run, table, metric, columns, options, path.name if path else "imported")
     labels: dict[tuple[str, int, str], Label] = {}
@@ -74,9 +81,23 @@ def read_label_table(run: Run, source: Any, metric: str, options: LabelOptions) 
         if left_out and columns.get("id") in row_number_columns(table, table.headers, chosen):
             left_out += f" {columns['id']!r} only counts rows: add a column with the question, or with the case's id."
         raise EvalnbError(f"{table.where} has no label for an answer of {run.name}. {left_out or 'Fill some in.'}")
+    if not (is_named or _BY_A_PERSON.search(plain_name(columns["label"]))):
+        _refuse_the_judges_own(run, list(labels.values()), table, columns["label"])
     if left_out:
         warnings.warn(f"{table.where}: labels were left out. {left_out}", stacklevel=3)
     return list(labels.values())
+
+
+def _refuse_the_judges_own(run: Run, labels: list[Label], table: Table, column: str) -> None:
+    """Labelling often starts from an export, whose scores would show a perfect judge."""
+    outcomes = run.table(labels[0].metric).outcomes
+    pairs = ((outcomes[label.case_id][label.trial], label.value or 0) for label in labels)
+    copied = (isinstance(score, float) and abs(score - value) < 0.006 for score, value in pairs)  # to two decimals
+    if len(labels) >= _FEWEST_COPIES and all(copied):
+        raise EvalnbError(
+            f"{table.where}: {column!r} holds the judge's own scores. Name the column of labels among "
+            f"{some(table.headers, 20)}, even if it is this one: {option('label', 'NAME')}."
+        )
 
 
 def _columns(table: Table, chosen: dict[str, str | None], metric: str) -> dict[str, str]:
@@ -87,6 +108,8 @@ def _columns(table: Table, chosen: dict[str, str | None], metric: str) -> dict[s
         else:
             known = set(map(plain_name, names.split()))
             matches = [header for header in headers if plain_name(header) in known]
+            if field == "label" and not matches:
+                matches = [header for header in headers if _sounds_like_a_label(plain_name(header))]
         if len(matches) > 1 and field == "label":
             raise EvalnbError(
                 f"{table.where}: {some(matches)} could each be the label. Choose one: {option(field, matches[0])}."
@@ -108,6 +131,10 @@ def _columns(table: Table, chosen: dict[str, str | None], metric: str) -> dict[s
     return found | {"label": label}
 
 
+def _sounds_like_a_label(name: str) -> bool:
+    return bool(_BY_A_PERSON.search(name)) and not _NOT_A_GRADE.search(name)
+
+
 class _Reader:
     """Finds each row's answer in the run, and reads its label."""
 
@@ -125,6 +152,23 @@ class _Reader:
         self._fingerprints = answer_fingerprints(run, named)
         answers = run.read_answers(named) if "output" in columns else ()
         self._outputs = {(each.case_id, each.trial): _squeezed(each.trace.output) for each in answers if each.trace}
+        stated = options.get("first_trial")
+        self._first_trial = self._counted_from() if stated is None else stated
+
+    def _counted_from(self) -> int:
+        """Stored files count trials from 0; reports, and most other tools, from 1."""
+        outcomes = self._run.table(self._metric).outcomes
+        trials = [
+            (self._text(row, "trial"), len(outcomes[case])) for row in self._table.rows for case in self._cases(row)
+        ]
+        numbers = {trial for trial, _ in trials if trial}
+        if not numbers or "0" in numbers:
+            return 0
+        if any(trial == str(count) for trial, count in trials):
+            return 1
+        raise EvalnbError(
+            f"{self._table.where} may count its trials from 0 or from 1. Say which: first_trial=1 (--first-trial 1)."
+        )
 
     def label(self, index: int) -> Label | None:
         row = self._table.rows[index]
@@ -174,13 +218,14 @@ class _Reader:
     def _answer(self, index: int) -> AnswerId | None:
         row, outcomes = self._table.rows[index], self._run.table(self._metric).outcomes
         trial, output = self._text(row, "trial"), _squeezed(self._text(row, "output"))
-        answers = [(case, n) for case in self._cases(row) for n in range(len(outcomes[case])) if trial in ("", str(n))]
+        every = ((case, n) for case in self._cases(row) for n in range(len(outcomes[case])))
+        answers = [(case, n) for case, n in every if trial in ("", str(n + self._first_trial))]
         # A label of another answer to the same question says nothing of this one.
         fitting = [answer for answer in answers if not output or self._outputs.get(answer, output) == output]
         if len({self._outputs.get(each) or self._fingerprints.get(each, each) for each in fitting}) > 1:
             advice = (
                 f"If a column has the answer, name it: {option('output', 'NAME')}. "
-                "Otherwise add one, or a column trial, counted from 0."
+                "Otherwise add one, or a column trial."
             )
             raise self._table.problem(index, f"{fitting[0][0]} has {len(fitting)} answers in this run. {advice}")
         if not fitting:

@@ -191,6 +191,24 @@ def test_deepeval_directions_come_from_its_own_verdicts(file):
     assert "test_case" not in run.cases[0].id
 
 
+def test_the_names_that_pytest_gives_deepevals_cases_are_positions_too(file):
+    case = {"name": "test_rag[test_case0]", "input": "Open?", "metricsData": [{"name": "Faithfulness", "score": 1}]}
+    assert import_run(file("run.json", {"testCases": [case]})).cases[0].id.startswith("open-")
+
+
+def test_promptfoos_named_scores_keep_their_own_meaning(file):
+    asserted = {"vars": {"q": "Open?"}, "assert": [{"type": "latency", "metric": "latency"}]}
+    outcome = {"response": {"output": "x"}, "latencyMs": 9000, "score": 0.95, "success": False}
+    row = {"testIdx": 0, "prompt": {}, "testCase": asserted, "namedScores": {"latency": 0, "totalMs": 9000}, **outcome}
+    path = file("output.json", {"results": {"results": [row]}})
+    with pytest.raises(EvalnbError, match="more totalMs is better or worse"):
+        import_run(path)
+    run = import_run(path, higher_is_better={"totalMs": False})
+    found = {metric: run.summary_of(metric).mean for metric in (*run.metrics, "latency")}
+    assert found == {"score": 0.95, "success": 0, "latency_check": 0, "totalMs": 9000, "latency": 9}
+    assert run.metrics["latency_check"].higher_is_better
+
+
 def test_promptfoo_gives_a_run_a_variant_and_tells_a_failed_assertion_from_a_failed_call(file):
     def row(test, provider, score, failure):
         outcome = {"response": {"output": "x"}, "gradingResult": {"reason": "Why"}} if failure < 2 else {}

@@ -97,3 +97,21 @@ def test_a_cover_sheet_is_passed_over_but_two_sheets_of_data_need_a_choice(workb
 def test_a_formula_without_a_value_is_not_read_as_empty(workbook):
     with pytest.raises(EvalnbError, match="cell B2 is a formula"):
         load_cases(workbook(Cases=[["input", "reference"], ["Sum?", "=1+1"]]))
+
+
+def test_a_question_that_begins_like_a_total_is_a_case(workbook):
+    asked = ["Summarize the policy.", "Total cost of two tents?", "平均配送时间是多久？", "#1 best seller?"]
+    path = workbook(Cases=[["input", "reference"], *([question] for question in asked), ["Total: 4"]])
+    assert [case.input for case in load_cases(path)] == asked
+
+
+def test_data_that_reads_like_field_names_is_no_header(file):
+    path = file("quiz.csv", "question,label,subject\nIs the sun cold?,no,science\nWas Napoleon Spanish?,no,history\n")
+    assert [case.metadata["subject"] for case in load_cases(path)] == ["science", "history"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"), [("无", []), ("无需调用", []), ("None", []), ("no tool", []), ("-", None), ("N/A", None)]
+)
+def test_words_for_no_call_are_no_tools_name(typed, meant):
+    assert load_cases([{"问题": "你好", "期望工具": typed}])[0].expected_tools == meant

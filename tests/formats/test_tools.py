@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import evalnb
 from evalnb import EvalnbError, ToolCall, load_cases
 from evalnb.formats.traces import load_traces
 from evalnb.records import Check
@@ -181,3 +182,28 @@ def test_a_chat_is_a_trace_to_grade_and_an_expectation_to_load(file):
 def test_a_dataset_is_not_taken_for_traces():
     with pytest.raises(EvalnbError, match="no answers to grade"):
         load_traces([{"input": "A?", "reference": "a"}])
+
+
+@pytest.mark.parametrize(
+    ("row", "asked"),
+    [
+        ({"input": [{"role": "user", "content": "Mammal?"}], "choices": ["Cod", "Bat"]}, "Mammal?\n\nA) Cod\nB) Bat"),
+        ({"question": "Mammal?", "choices": ["Cod", "Bat"]}, "Mammal?\n\nA) Cod\nB) Bat"),
+        ({"instruction": "Translate.", "input": "Hello"}, "Translate.\n\nHello"),
+        ({"instruction": "Sing.", "input": ""}, "Sing."),
+        ({"input": [{"role": "user", "content": "A tale."}, {"role": "system", "content": "Who?"}]}, "A tale.\n\nWho?"),
+    ],
+)
+def test_the_whole_question_reaches_the_system(row, asked):
+    assert load_cases([row | {"target": "B"}])[0].input == asked
+
+
+def test_squads_answers_are_references():
+    answers = {"text": ["Paris", "Paris", "in Paris"], "answer_start": [3, 3, 0]}
+    assert load_cases([{"question": "Where?", "answers": answers}])[0].reference == ["Paris", "in Paris"]
+
+
+def test_promptfoos_equals_compares_an_object_as_json():
+    equal = [{"type": "equals", "value": {"a": 1}}]
+    tests = [{"vars": {"q": said}, "providerOutput": said, "assert": equal} for said in ('{"a": 1}', '{"a": 2}')]
+    assert [score.value for score in evalnb.grade(tests, metrics=["checks"]).scores] == [1, 0]

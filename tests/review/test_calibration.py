@@ -128,3 +128,25 @@ def test_a_label_sheets_own_row_numbers_give_way_to_its_questions():
     assert [each.case_id for each in read_labels(run.folder)] == ["b"]
     with pytest.raises(EvalnbError, match="only counts rows: add a column with the question"):
         evalnb.import_labels(run, [{"序号": 2, "标注": "合格"}])
+
+
+@pytest.mark.parametrize("column", ["human_verdict", "manual_score", "my_label", "人工复核"])
+def test_an_export_with_a_column_of_labels_is_read_by_that_column(column):
+    exported = [{"id": f"c{n}", "faithfulness": n % 2} for n in range(10)]
+    run = evalnb.import_run(exported)
+    labelled = [row | {column: 1 - row["faithfulness"], "human_notes": "Seen."} for row in exported]
+    assert evalnb.calibrate(run, labels=labelled).summary().iloc[0]["accuracy"] == 0
+    with pytest.raises(evalnb.EvalnbError, match="holds the judge's own scores"):
+        evalnb.import_labels(run, exported)
+    assert evalnb.import_labels(run, exported, columns={"label": "faithfulness"}) == 10
+
+
+def test_labels_find_their_trials_however_those_are_counted():
+    rows = [{"id": f"c{n}", "trial": t, "answer": f"{n}, {t}", "score": t % 2} for n in range(5) for t in (1, 2, 3)]
+    run = evalnb.import_run(rows, scales={"score": (0, 1)})
+    labels = [{"id": row["id"], "trial": row["trial"], "label": row["score"]} for row in rows]
+    some = [label for label in labels if label["trial"] < 3]
+    with pytest.raises(evalnb.EvalnbError, match="from 0 or from 1"):
+        evalnb.import_labels(run, some)
+    for found in (evalnb.calibrate(run, labels=labels), evalnb.calibrate(run, labels=some, first_trial=1)):
+        assert found.summary().iloc[0]["accuracy"] == 1
