@@ -16,9 +16,7 @@ from evalnb.gating.noise import CaseTrials
 from evalnb.gating.sequential import AMPLE_BASELINE, Finding, Plan, State
 from evalnb.records import MEASURES
 from evalnb.runs.run import Run
-
-SLOWEST = 0.05
-"""The share of cases beyond the percentile that a latency rule limits."""
+from evalnb.runs.table import SLOWEST
 
 Obstacle = Literal["absent", "no_cases", "not_applicable", "no_baseline", "dropped", "added", "unpaired", "unscored"]
 """Why a rule has nothing to check."""
@@ -111,7 +109,9 @@ class _Scope:
         lost = self.pair.lost if self.pair else []
         if self.is_floor and len(self.after) < len(self.table.outcomes):
             unscored = (case for case in self.table.outcomes if case not in self.after)
-            lost = [*dict.fromkeys([*lost, *(case for case in unscored if self.table.gap(case) != "not_applicable")])]
+            if self.rule.metric not in MEASURES:  # those always apply, though they may be unknown
+                unscored = (case for case in unscored if self.table.gap(case) != "not_applicable")
+            lost = [*dict.fromkeys([*lost, *unscored])]
         if not self.comparison:
             return self._covered(lost)
         missing = (case for case in self.comparison.pairing.missing if case in self.before)
@@ -120,6 +120,8 @@ class _Scope:
     def second_chances(self, gaps: Iterable[str]) -> dict[str, int]:
         """One more trial for each case that was not applicable this time, until it has had a baseline's worth."""
         most, outcomes = min(AMPLE_BASELINE, self.plan.max_trials or 0), self.table.outcomes
+        if self.rule.metric in MEASURES:
+            return {}
         lapsed = (case for case in gaps if case in outcomes and self.table.gap(case) == "not_applicable")
         return {case: len(outcomes[case]) + 1 for case in lapsed if len(outcomes[case]) < most}
 

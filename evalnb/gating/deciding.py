@@ -31,7 +31,7 @@ def decide(rules: Sequence[Rule], run: Run, comparison: Comparison | None, cauti
     checks = final_checks(rules, run, comparison)
     results = [_result(each, run, comparison) for each in checks]
     general = [*_general_causes(run, comparison, results), *(("warn", caution) for caution in cautions)]
-    general += lapses(dict.fromkeys(each.rule.metric for each in checks if each.scored or each.gaps), run, comparison)
+    general += lapses(checks, run, comparison)
     of_rules = [(r.status, r.sentence) for r, each in zip(results, checks, strict=True) if each.state != "no_baseline"]
     causes = [*general, *of_rules] if any(status == "undecided" for status, _ in general) else [*of_rules, *general]
     statuses = {status for status, _ in causes}
@@ -105,8 +105,10 @@ def _general_causes(run: Run, comparison: Comparison | None, results: Sequence[R
 
 _TO_PAIR = {
     "missing": Text(
-        "Run the whole suite, or retire cases with a reason, under `retired` in the dataset.",
-        "请运行完整的用例集，或在数据集的 retired（停用）中注明原因。",
+        "Run the whole suite, or retire cases with a reason, under `retired` in the dataset "
+        "(from one suite only: `retired: {SUITE: {ID: why}}`).",
+        "请运行完整的用例集，或在数据集的 retired（停用）中注明原因"
+        "（仅移出一个用例集：`retired: {用例集: {id: 原因}}`）。",
     ),
     "moved": Text(
         "Give each case its old id back, and new cases new ids.", "请恢复各用例原来的 id，新用例使用新的 id。"

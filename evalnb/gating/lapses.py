@@ -1,13 +1,16 @@
-"""Trials without a score inside cases that have one. A case's mean hides them, so they are judged apart."""
+"""Failures that no rule sees: trials without a score inside cases that have one, and cases that pair with none."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from evalnb.analysis.comparison import Comparison
 from evalnb.analysis.distributions import beta_cdf
+from evalnb.analysis.phrases import counted, listed
 from evalnb.analysis.verdicts import RuleStatus
+from evalnb.gating.checks import Check
+from evalnb.gating.sentences import UNKNOWN_COST
 from evalnb.gating.sequential import FALSE_BLOCKS
 from evalnb.records import MEASURES
-from evalnb.records.wording import Text
+from evalnb.records.wording import Text, joined
 from evalnb.runs.run import Run
 from evalnb.runs.table import ScoreTable
 
@@ -17,8 +20,13 @@ USUAL = 0.1
 """A rate of lapses that must not raise an alarm by bad luck."""
 
 
-def lapses(ruled: Collection[str], run: Run, comparison: Comparison | None) -> Iterator[tuple[RuleStatus, Text]]:
+def lapses(checks: Sequence[Check], run: Run, comparison: Comparison | None) -> Iterator[tuple[RuleStatus, Text]]:
     """What to say of them, and the status that each sentence brings."""
+    ruled = dict.fromkeys(each.rule.metric for each in checks if each.scored or each.gaps)
+    if comparison:
+        yield from _unpaired_errors([check for check in checks if check.rule.metric in ruled], comparison)
+    if run.record.system_spend.cost is None and any(c.rule.metric == "cost" and c.state == "absent" for c in checks):
+        yield "warn", joined([Text("The limit on cost was not checked.", "未检查成本限值。"), UNKNOWN_COST])
     for metric in ruled:
         table = run.table(metric)
         yield from _errors(table)
@@ -27,6 +35,25 @@ def lapses(ruled: Collection[str], run: Run, comparison: Comparison | None) -> I
     for metric in run.metrics:
         if metric not in ruled and (found := run.summary_of(metric)).judge_errors and not found.scored:
             yield "warn", Text(f"No answer could be graded on {metric}.", f"没有任何回答能在 {metric} 上评分。")
+
+
+def _unpaired_errors(checks: Sequence[Check], comparison: Comparison) -> Iterator[tuple[RuleStatus, Text]]:
+    """A rule on change passes over a new case, and one that did not apply in the baseline, even if it now crashes."""
+    run, failed = comparison.candidate, set[str]()
+    for metric in {check.rule.metric for check in checks} & comparison.infos.keys():
+        table, seen = run.table(metric), set(comparison.scores(metric).baseline_gaps)
+        seen.update(case for check in checks if check.rule.metric == metric for case in check.gaps)
+        unscored = table.outcomes.keys() - table.means.keys() - seen
+        failed.update(case for case in unscored if table.gap(case) in ("system_error", "judge_error"))
+    if failed:
+        count, names = len(failed), listed([case for case in run.keys if case in failed])
+        yield (
+            "undecided" if count > MANY * len(run.keys) else "warn",
+            Text(
+                f"{counted(count)} without a score in the baseline ended in an error: {names.en}.",
+                f"{count} 个在基线中没有分数的用例出错：{names.zh}。",
+            ),
+        )
 
 
 def _errors(table: ScoreTable) -> Iterator[tuple[RuleStatus, Text]]:

@@ -2,6 +2,8 @@
 
 import math
 import os
+import re
+import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
@@ -136,7 +138,7 @@ def _spelt(name: str, known: Collection[str]) -> str | None:
 
 def _category(name: str, runs: Sequence[Run]) -> str:
     known = {key.category for run in runs for key in run.keys.values() if key.category is not None}
-    if found := _spelt(name, known):
+    if found := name if name in known else next((each for each in known if _typed(each) == _typed(name)), None):
         return found
     is_subset = runs[0].suite != WHOLE_DATASET or runs[0].record.dataset.partial
     if is_subset and not get_close_matches(name, known, cutoff=0.8):
@@ -144,6 +146,11 @@ def _category(name: str, runs: Sequence[Run]) -> str:
     raise EvalnbError(
         f"A rule names the category {name!r}, which no case of run {runs[0].name} has.{did_you_mean(name, known)}"
     )
+
+
+def _typed(category: str) -> str:
+    """Without its case, width and spaces. Other marks tell `C#` from `C++`."""
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", category).casefold()).rstrip(".。")
 
 
 def _refuse_off_scale(rule: Rule, info: MetricInfo) -> None:

@@ -46,6 +46,10 @@ _DOUBTS = {
     "open": Text("Confirmation was cut short before it was settled.", "确认过程提前中止，尚未判定。"),
 }
 _NOTHING = Text("", "")
+UNKNOWN_COST = Text(
+    "An unknown cost is not zero: give the model's price in evalnb.yaml, or return Trace(cost=...).",
+    "未知的成本不等于零：请在 evalnb.yaml 中给出模型价格，或返回 Trace(cost=...)。",
+)
 
 
 def rule_sentence(check: Check, run: Run) -> Text:
@@ -57,6 +61,8 @@ def rule_sentence(check: Check, run: Run) -> Text:
         found = _cases(check, name)
     else:
         found = _threshold(check, name) if check.rule.kind == "threshold" else _delta(check, name)
+    if check.state == "gaps" and not check.crossed and check.rule.kind == "max_delta":
+        return _gaps(check, run, name)  # what the other cases scored would read as the verdict
     return joined([found, _gaps(check, run), _DOUBTS.get(check.state, _NOTHING)])
 
 
@@ -137,13 +143,14 @@ def _worsened(check: Check) -> Text:
     return Text("fell", "下降") if check.higher_is_better else Text("rose", "上升")
 
 
-def _gaps(check: Check, run: Run) -> Text:
+def _gaps(check: Check, run: Run, name: Text | None = None) -> Text:
     if not check.gaps:
         return _NOTHING
     count, why = len(check.gaps), gaps_in_words(run.table(check.rule.metric), check.gaps)
+    of = Text(f" for {name.en}", f" {name.zh} 的") if name else _NOTHING
     en, zh = (
-        f"{counted(count)} {'has' if count == 1 else 'have'} no score ({why.en})",
-        f"{count} 个用例没有分数（{why.zh}）",
+        f"{counted(count)} {'has' if count == 1 else 'have'} no score{of.en} ({why.en})",
+        f"{count} 个用例没有{of.zh}分数（{why.zh}）",
     )
     if check.bounds and all(map(math.isfinite, check.bounds)):
         is_level = check.rule.kind == "threshold"
@@ -157,6 +164,8 @@ def _gaps(check: Check, run: Run) -> Text:
 
 def _without_scale(check: Check, run: Run) -> Text:
     metric = check.rule.metric
+    if metric == "cost" and check.state == "gaps":
+        return UNKNOWN_COST
     if metric in MEASURES or run.metrics[metric].scale or (check.bounds and all(map(math.isfinite, check.bounds))):
         return _NOTHING
     if check.state == "clear" and check.bounds:

@@ -10,6 +10,9 @@ import msgspec
 from evalnb.records import MetricInfo, Status
 from evalnb.runs.record import MetricSummary
 
+SLOWEST = 0.05
+"""The share of calls beyond the 95th percentile."""
+
 Outcome = float | Status | None
 """A trial's value, or why it has none, or None where it never ran."""
 
@@ -114,17 +117,12 @@ def mean(values: Sequence[float]) -> float:
 def p95(cases: Sequence[Sequence[float]]) -> float:
     """The 95th percentile over all trials, each case weighing the same. A mean per case would hide its slow calls.
 
-    Where all cases have as many trials, this is NumPy's percentile with linear interpolation.
+    It is the least value that 95% of the calls keep to. Interpolating would make it depend on the number of trials.
     """
     weighted: Iterator[tuple[float, float]]
     if len(set(map(len, cases))) == 1:  # sorting bare numbers is several times faster
         weighted = zip(sorted(chain.from_iterable(cases), reverse=True), repeat(1 / len(cases[0])))
     else:
         weighted = iter(sorted(((value, 1 / len(trials)) for trials in cases for value in trials), reverse=True))
-    above, weight = next(weighted)
-    left = 0.05 * (len(cases) - weight)
-    for value, weight in weighted:
-        if left < weight - 1e-9:
-            return above if left < 1e-9 or above == value else value + (1 - left / weight) * (above - value)
-        above, left = value, left - weight
-    return above
+    left = SLOWEST * len(cases)
+    return next(value for value, weight in weighted if (left := left - weight) < -1e-7)

@@ -12,6 +12,7 @@ from support.runs import stored_run
 
 import evalnb
 from evalnb import Case, EvalnbError, Trace
+from evalnb.records import Usage
 from evalnb.runs.table import p95
 
 RULES = [{"metric": "passed", "max_delta": -0.05}]
@@ -36,7 +37,7 @@ def test_p95_latency_does_not_depend_on_the_number_of_trials():
 
 @given(st.lists(st.lists(st.floats(0, 100), min_size=3, max_size=3), min_size=1, max_size=30))
 def test_the_percentile_of_equal_cases_is_numpys(cases):
-    assert p95(cases) == pytest.approx(np.quantile(cases, 0.95), abs=1e-6)
+    assert p95(cases) == pytest.approx(np.quantile(cases, 0.95, method="inverted_cdf"), abs=1e-6)
 
 
 def test_a_case_with_many_trials_weighs_no_more_in_the_percentile():
@@ -154,3 +155,41 @@ def test_a_blocked_first_run_is_not_offered_as_the_baseline():
         True,
         False,
     )
+
+
+@pytest.mark.parametrize(("before", "after"), [(5, 1), (1, 5), (5, 10)])
+@pytest.mark.parametrize(("slowest", "status"), [(10, "pass"), (20, "block")])
+def test_one_slow_case_of_sixteen_counts_alike_at_any_number_of_trials(before, after, slowest, status):
+    def taking(seconds, trials):
+        return live_run(named([Trace("5", latency=each) for each in [seconds, *[1] * 15]]), trials=trials)
+
+    verdict = evalnb.gate(taking(slowest, after), taking(10, before), [{"metric": "latency", "max_delta": 0.5}])
+    assert (verdict.status, verdict.results[0].observed) == (status, slowest - 10)
+
+
+@pytest.mark.parametrize(("crashes", "status"), [(1, "warn"), (4, "undecided")])
+def test_new_cases_that_crash_are_no_pass_under_rules_on_change(crashes, status):
+    baseline, run = live_run(named([1] * 6), passed), live_run(named([1] * 6 + [OSError("Down.")] * crashes), passed)
+    verdict = evalnb.gate(run, baseline, RULES)
+    assert (verdict.status, "ended in an error: c6" in verdict.sentence.en) == (status, True)
+
+
+def test_a_crash_is_no_pass_where_the_baseline_had_nothing_to_grade():
+    baseline, run = (live_run(named([1] + [rest] * 9), passed) for rest in ("No idea.", OSError("Down.")))
+    assert evalnb.gate(run, baseline, RULES).status == "undecided"
+
+
+def test_an_unknown_cost_does_not_keep_a_ceiling():
+    rules = [{"metric": "cost", "threshold": 0.01}, {"metric": "grade", "threshold": 2}]
+    unpriced = Trace("5", usage=Usage(10, 10))
+    some = evalnb.gate(live_run(named([Trace("5", cost=0), unpriced])), None, rules)
+    every = evalnb.gate(live_run(named([unpriced, unpriced])), None, rules)
+    assert (some.status, some.drawn.trials, every.status) == ("undecided", 0, "warn")
+    assert all("An unknown cost is not zero" in verdict.sentence.en for verdict in (some, every))
+
+
+def test_a_rule_on_one_category_is_not_held_against_one_that_differs_by_a_mark():
+    run = evalnb.import_run([{"id": "a", "category": "C++", "score": 1}])
+    assert evalnb.gate(run, None, [{"metric": "score", "threshold": 1, "category": "c++"}]).status == "pass"
+    with pytest.raises(EvalnbError, match="'C#', which no case"):
+        evalnb.gate(run, None, [{"metric": "score", "threshold": 1, "category": "C#"}])

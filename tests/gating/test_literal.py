@@ -203,7 +203,7 @@ def test_latency_is_limited_at_its_95th_percentile_and_cost_at_its_mean():
     verdict = evalnb.gate(
         run.folder, rules=[{"metric": "latency", "threshold": 3}, {"metric": "cost", "threshold": 0.02}]
     )
-    assert [(r.status, round(r.observed, 3)) for r in verdict.results] == [("block", 5.4), ("pass", 0.014)]
+    assert [(r.status, round(r.observed, 3)) for r in verdict.results] == [("block", 9), ("pass", 0.014)]
 
 
 def test_a_rule_may_cover_one_category():

@@ -34,7 +34,7 @@ def test_any_run_reads_back_as_written_and_its_summary_is_over_case_means(scores
     assert found == run.table("quality").summary()
     assert found.scored + found.not_applicable + found.system_errors + found.judge_errors == found.total == len(scores)
     assert found.mean == (pytest.approx(statistics.fmean(means)) if means else None)
-    assert found.p95 == (pytest.approx(np.quantile(means, 0.95)) if means else None)
+    assert found.p95 == (pytest.approx(np.quantile(means, 0.95, method="inverted_cdf")) if means else None)
     assert found.sd == (pytest.approx(statistics.stdev(means), abs=1e-9) if len(means) > 1 else None)
 
 
