@@ -80,8 +80,28 @@ def fast(job: Job) -> None:
             found.remarks.append(Text(f"The change touches {files.en}.", f"本次改动涉及 {files.zh}。"))
 
 
-def _gated(suite: Suite, trials: int | None = None) -> SuiteOutcome:
-    return suite.run(lambda run, _: _measured_otherwise(suite.baseline, run), trials=trials)
+def _gated(suite: Suite) -> SuiteOutcome:
+    return suite.run(lambda run, _: _measured_otherwise(suite.baseline, run))
+
+
+def _for_baseline(suite: Suite, trials: int) -> SuiteOutcome:
+    """Held against the baseline's answers as they are graded today, so that a kinder judge cannot pass for a gain."""
+    baseline = suite.baseline
+
+    def cautions(run: Run, held_to: Run | None) -> list[Text]:
+        changed = list(_measured_otherwise(baseline, run))
+        return changed or [shift.sentence for shift in _judge_shifts(baseline, held_to) or ()]
+
+    return suite.run(cautions, trials=trials, regrade=baseline is not None and _has_answers(baseline))
+
+
+def _has_answers(run: Run) -> bool:
+    return any(answer.trace for answer in run.read_answers())
+
+
+def _judge_shifts(baseline: Run | None, held_to: Run | None) -> list[drift.Shift] | None:
+    """None where the baseline's answers were not graded again."""
+    return drift.judge_shifts(baseline, held_to) if baseline and held_to and held_to.id != baseline.id else None
 
 
 def _measured_otherwise(baseline: Run | None, run: Run) -> Iterator[Text]:
@@ -138,7 +158,7 @@ def _with_policy(job: Job, suite: Suite, barred: Text | None) -> tuple[SuiteOutc
     reason = released or due(current_promotion(suite.name), policy)
 
     def attempt(trials: int | None) -> tuple[SuiteOutcome, Decision]:
-        found = _gated(suite, trials)
+        found = _gated(suite) if trials is None else _for_baseline(suite, trials)
         if found.problem or found.verdict is None:
             return found, Decision(False, Text("the job did not end well", "任务未正常结束"))
         return found, decide_promotion(found.verdict, policy, reason)
@@ -182,11 +202,11 @@ def _drift_of(suite: Suite, branch: str) -> SuiteOutcome:
 
     def cautions(run: Run, held_to: Run | None) -> list[Text]:
         nonlocal shifts
-        shifts = drift.judge_shifts(baseline, held_to) if held_to and held_to.id != baseline.id else None
+        shifts = _judge_shifts(baseline, held_to)
         news.extend([*(shift.sentence for shift in shifts or ()), *drift.model_changes(green, run, since_green)])
         return news
 
-    found = suite.run(cautions, regrade=any(answer.trace for answer in baseline.read_answers()))
+    found = suite.run(cautions, regrade=_has_answers(baseline))
     if found.verdict is None:
         return found
     run = found.verdict.run

@@ -167,7 +167,21 @@ def test_a_lucky_run_is_not_promoted_when_its_fresh_trials_show_no_gain(baseline
     server.handler = lucky_at_first
     code, summary = ci("full")
     assert code == 0 and "Not promoted: the metrics moved by 0.00" in summary
-    assert [run.record.trials for run in evalnb.list_runs()] == [5, 1, 5]
+    assert [run.record.trials for run in evalnb.list_runs() if run.record.kind == "evaluated"] == [5, 1, 5]
+
+
+@pytest.mark.parametrize(("drift", "code"), [(0, 0), (-7, 1)])
+def test_a_kinder_judge_is_no_gain_and_hides_no_fall(baseline, ci, server, drift, code):
+    server.handler.bias, server.handler.drift = 10, drift
+    found, summary = ci("full")
+    assert (found, find_baseline("fast").id) == (code, baseline.id), summary
+    assert "frozen answers now score 100" in summary
+
+
+def test_a_release_renews_the_baseline_under_a_harsher_judge(baseline, ci, server):
+    server.handler.bias = -20
+    code, summary = ci("full", "--release", "v2")
+    assert (code, find_baseline("fast").summary_of("quality").mean) == (0, 70), summary
 
 
 def test_a_release_is_promoted_only_from_a_clean_main(baseline, shop, ci):
