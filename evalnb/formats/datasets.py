@@ -64,9 +64,16 @@ def read_dataset(source: Source, options: ReadOptions) -> Cases:
 def dataset_of(cases: list[Case], table: Table, path: Path | None, **more: Any) -> Cases:
     """Cases that name the file they came from."""
     retired = table.about.get("retired") or {}
-    if not isinstance(retired, dict) or any(map(cells.is_blank, retired.values())):
+    left = (
+        {key: inner for key, inner in retired.items() if isinstance(inner, dict)} if isinstance(retired, dict) else {}
+    )
+    if not isinstance(retired, dict) or any(
+        cells.is_blank(why) for each in (retired, *left.values()) for why in each.values()
+    ):
         raise EvalnbError(f"{table.where}: retired needs a reason for each id, as in `retired: {{old_id: Why.}}`.")
-    retired = retired | table.retired
+    for suite in left.keys() - more.get("suites", left).keys():
+        raise EvalnbError(f"{table.where}: retired names the suite {suite!r}.{did_you_mean(suite, more['suites'])}")
+    retired = {case_id: why for case_id, why in retired.items() if case_id not in left} | table.retired
     if both := next((case.id for case in cases if case.id in retired), None):
         raise EvalnbError(f"{table.where}: {both!r} is retired but still among the cases. Remove it from one of them.")
     return Cases(
@@ -74,10 +81,15 @@ def dataset_of(cases: list[Case], table: Table, path: Path | None, **more: Any) 
         name=cells.label(table.about.get("name")) or (path.stem if path else None),
         version=None if table.about.get("version") is None else str(table.about["version"]),
         path=portable(path) if path else None,
-        retired={str(case_id): cells.text(reason) for case_id, reason in retired.items()},
+        retired=_reasons(retired),
+        left={suite: _reasons(inner) for suite, inner in left.items()},
         notices=table.notices,
         **more,
     )
+
+
+def _reasons(given: dict[Any, Any]) -> dict[str, str]:
+    return {str(case_id): cells.text(reason) for case_id, reason in given.items()}
 
 
 def _suites(table: Table, entries: list[Entry], column: str | None) -> dict[str, list[str]]:
@@ -120,6 +132,7 @@ def _of_suite(cases: Cases, suite: str) -> Cases:
     chosen = cases.subset(case for case in cases if suite == EVERY_CASE or case.id in members)
     chosen.partial = cases.partial or cases.suite not in (None, EVERY_CASE, suite)
     chosen.suite = suite
+    chosen.retired |= {case: why for case, why in cases.left.get(suite, {}).items() if case not in members}
     return chosen
 
 

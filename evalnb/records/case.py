@@ -96,10 +96,14 @@ class Cases(Sequence[Case]):
         suite: str | None = None,
         suites: Mapping[str, Sequence[str]] | None = None,
         retired: Mapping[str, str] | None = None,
+        left: Mapping[str, Mapping[str, str]] | None = None,
         partial: bool = False,
         notices: Sequence[str] = (),
     ) -> None:
-        """`retired` maps ids to reasons; `partial` marks part of a suite; `notices` list what a reader left out."""
+        """`retired` maps ids to reasons, and `left` does so by suite for cases that stay in the dataset.
+
+        `partial` marks part of a suite; `notices` list what a reader left out.
+        """
         self._cases = list(cases)
         for case in self._cases:
             if not isinstance(case, Case):
@@ -114,6 +118,7 @@ class Cases(Sequence[Case]):
         self.suite = suite
         self.suites = dict(suites or {})
         self.retired = dict(retired or {})
+        self.left = dict(left or {})
         self.partial = partial
         self.notices = list(notices)
 

@@ -15,8 +15,9 @@ from evalnb.project.root import experiments_folder, shown
 from evalnb.project.stamps import stamped
 from evalnb.project.writing import write_json
 from evalnb.records import EvalnbError
+from evalnb.runs.lineage import Kin
 from evalnb.runs.lookup import RunLike, load_run
-from evalnb.runs.record import FORMAT_VERSION, RECORD, WHOLE_DATASET, refuse_later_format
+from evalnb.runs.record import FORMAT_VERSION, RECORD, TRACES, WHOLE_DATASET, read_record, refuse_later_format
 from evalnb.runs.run import Run
 
 BASELINES = "baselines"
@@ -90,9 +91,13 @@ def objection(run: Run) -> str | None:
     if run.record.status != "complete":
         return "is incomplete"
     if run.record.system.stale:
-        return f"ran code that had been edited since its import ({', '.join(run.record.system.stale)})"
+        return f"used files that had been edited since they were loaded ({', '.join(run.record.system.stale)})"
     if run.record.verdict == "block":
         return "was blocked by the gate"
+    if run.record.verdict is None and (source := _refused_source(run)):
+        return f"regrades the answers of {source}, which was blocked or rejected"
+    if run.record.kind != "imported" and not (run.folder / TRACES).exists():
+        return "came without its answers, which a baseline needs for regrading"
     if not any(run.summary_of(metric).scored for metric in run.metrics):
         return "has no scores"
     if run.record.dataset.partial:
@@ -100,6 +105,32 @@ def objection(run: Run) -> str | None:
     if run.record.decision == "rejected":
         return "was rejected"
     return None
+
+
+def _refused_source(run: Run) -> str | None:
+    """A run with the same answers that was turned down, unless a later grading or a promotion took them."""
+    seen = set()
+    while run.id not in seen and (source := read_record(run.folder, Kin).regrades):
+        seen.add(run.id)
+        if not (run.folder.parent / source / RECORD).is_file() or is_promoted(run := Run(run.folder.parent / source)):
+            break
+        if run.record.verdict == "block" or run.record.decision == "rejected":
+            return source
+        if run.record.verdict:
+            break
+    return None
+
+
+def _displaces(run: Run, suite: str) -> str | None:
+    """That the suite's baseline guards another dataset, which would be left without one."""
+    promotion = current_promotion(suite)
+    if promotion is None or not (experiments_folder() / promotion.run / RECORD).is_file():
+        return None
+    baseline = promoted_run(promotion)
+    ours, theirs = (each.record.dataset.name for each in (run, baseline))
+    if not (ours and theirs) or ours == theirs or not baseline.keys.keys().isdisjoint(run.keys):
+        return None
+    return f"is of the dataset {ours}, and would replace suite {suite}'s baseline of {theirs} (give each its own suite)"
 
 
 def promote(
@@ -119,7 +150,7 @@ def promote(
     if current.status == "running":
         raise EvalnbError(f"Run {current.id} is still running. Promote it when it has finished.")
     override = (override or "").strip() or None
-    if (problem := objection(current)) and not override:
+    if (problem := objection(current) or _displaces(current, suite or current.suite)) and not override:
         raise EvalnbError(
             f"Run {current.id} {problem}. To promote it all the same, give a reason: "
             f'evalnb baseline promote {current.id} --override "why"'

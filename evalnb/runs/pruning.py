@@ -15,7 +15,7 @@ from evalnb.runs.labels import LABELS
 from evalnb.runs.lineage import Kin, first_source
 from evalnb.runs.locking import FolderBusy, holding, is_held
 from evalnb.runs.lookup import read_records, run_folders
-from evalnb.runs.record import RECORD, RunRecord, read_record
+from evalnb.runs.record import KEPT_IGNORES, RECORD, RunRecord, read_record
 
 
 class OldRun(msgspec.Struct, frozen=True):
@@ -85,7 +85,8 @@ def prune(*, older_than: float = 90, keep_last: int = 10, suite: str | None = No
 
 
 def _is_kept(folder: Path) -> bool:
-    return read_record(folder, RunRecord).decision == "kept"
+    decision, ignores = read_record(folder, RunRecord).decision, folder / ".gitignore"
+    return decision == "kept" or (ignores.is_file() and ignores.read_text(encoding="utf-8") == KEPT_IGNORES)
 
 
 def _delete(folder: Path) -> str | None:

@@ -24,6 +24,8 @@ VERDICT = "verdict.json"
 NOTEBOOK = "notebook.ipynb"
 REPORT = "report.html"
 LOCK = ".lock"
+KEPT_IGNORES = f"{LOCK}\n"
+"""The `.gitignore` of a run that was kept, whatever was decided of it later."""
 
 
 class DatasetInfo(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -47,7 +49,7 @@ class SystemInfo(msgspec.Struct, frozen=True, omit_defaults=True):
     """What a `Model` says of itself: model, system prompt, tools, sampling settings."""
     answered_by: list[str] = []
     stale: list[str] = []
-    """Source files that were edited after this process imported them."""
+    """Files that were edited after this process imported or loaded them."""
 
 
 class GitInfo(msgspec.Struct, frozen=True):

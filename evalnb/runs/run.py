@@ -218,7 +218,7 @@ class Run:
 
     def keep(self, note: str | None = None) -> None:
         """Let git see the run's folder, answers included."""
-        write_text(self.folder / ".gitignore", f"{names.LOCK}\n")
+        write_text(self.folder / ".gitignore", names.KEPT_IGNORES)
         self.update(decision="kept", note=note or self.record.note)
 
     def reject(self, note: str | None = None) -> None:

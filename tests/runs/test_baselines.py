@@ -86,3 +86,51 @@ def test_the_command_promotes_lists_and_rolls_back():
         (first.id, "manual"),
     ]
     assert "release 1.0" in command("baseline", "list").stdout
+
+
+def answered(name=None, case="a"):
+    cases = evalnb.Cases([evalnb.Case(case, "A?", "yes")], name=name)
+    return evalnb.evaluate(lambda case: "no", cases, metrics=["exact_match"])
+
+
+def test_regrading_a_blocked_run_does_not_clear_it():
+    blocked = answered()
+    assert evalnb.gate(blocked, rules=[{"metric": "exact_match", "threshold": 1}]).status == "block"
+    with pytest.raises(evalnb.EvalnbError, match=f"regrades the answers of {blocked.id}"):
+        evalnb.promote(evalnb.grade(evalnb.grade(blocked, metrics=["token_f1"]), metrics=["contains"]))
+    evalnb.promote(blocked, override="Known.")
+    assert evalnb.promote(evalnb.grade(blocked, metrics=["token_f1"])).override is None
+
+
+def test_a_run_without_its_answers_is_no_baseline():
+    (answered().folder / "traces.jsonl").unlink()
+    with pytest.raises(evalnb.EvalnbError, match="without its answers"):
+        evalnb.promote("latest")
+
+
+def test_a_run_of_another_dataset_does_not_displace_the_baseline():
+    evalnb.promote(answered("shop"))
+    evalnb.promote(answered("shop, renamed"))
+    with pytest.raises(evalnb.EvalnbError, match="baseline of shop, renamed"):
+        evalnb.promote(answered("weather", case="b"))
+
+
+def test_a_kept_run_outlives_pruning_though_it_was_then_rejected():
+    kept, other = answered(), answered()
+    kept.keep("Evidence.")
+    for run in (kept, other):
+        run.reject("Not taken.")
+    assert [run.id for run in evalnb.prune(older_than=0, keep_last=0, delete=True).pruned] == [other.id]
+
+
+def test_a_case_may_leave_one_suite_with_a_reason():
+    def fast(ids, **more):
+        data = {"suites": {"fast": ids}, "cases": [{"id": n, "input": n, "reference": n} for n in "ab"], **more}
+        return evalnb.evaluate(str, evalnb.load_cases(data, suite="fast"), metrics=["exact_match"])
+
+    base, rules = fast(["a", "b"]), [{"metric": "exact_match", "max_delta": 0}]
+    assert evalnb.gate(fast(["a"]), base, rules).status == "undecided"
+    verdict = evalnb.gate(fast(["a"], retired={"fast": {"b": "Too easy."}}), base, rules)
+    assert (verdict.status, "b (Too easy.)" in verdict.sentence.en) == ("warn", True)
+    with pytest.raises(evalnb.EvalnbError, match="Did you mean 'fast'"):
+        fast(["a"], retired={"fats": {"b": "Too easy."}})
