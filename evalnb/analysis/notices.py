@@ -57,8 +57,8 @@ def run_notices(run: Run) -> Iterator[Text]:
     if run.record.system.stale:
         files = listed(run.record.system.stale)
         yield Text(
-            f"Run {run.name} used code that was edited after its import ({files.en}). Restart the kernel and rerun.",
-            f"运行 {run.name} 所用的代码在导入后被修改过（{files.zh}）。请重启内核后重新运行。",
+            f"Run {run.name} used files that were edited after loading ({files.en}). Restart the kernel and rerun.",
+            f"运行 {run.name} 所用的文件在加载后被修改过（{files.zh}）。请重启内核后重新运行。",
         )
 
 

@@ -70,7 +70,7 @@ def _metric_entries(infos: list[MetricInfo]) -> list[str]:
 
     if not (needed := [_flow(info.spec) for info in infos if isinstance(info.spec, dict)]):
         return []
-    entries = (entry for entry in load_config().metrics if isinstance(entry, dict))
+    entries = (entry for entry in load_config().metrics if isinstance(entry, dict) or ":" not in entry)
     listed = {_flow(metric.spec) for entry in entries for metric in find_metrics(entry)}
     return [f"list `{spec}` under metrics" for spec in needed if spec not in listed]
 

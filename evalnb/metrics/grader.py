@@ -8,7 +8,7 @@ from evalnb.metrics.catalog import find_metrics
 from evalnb.metrics.judge import OFFLINE, Judge, Ruling, find_judge
 from evalnb.metrics.judged import JudgedMetric
 from evalnb.metrics.metric import FunctionMetric, Grade, Metric, PlainMetric, Ungradable
-from evalnb.models.background import as_async, in_thread
+from evalnb.models.background import as_async, in_thread, is_cancelling
 from evalnb.records import MEASURES, Case, EvalnbError, MetricInfo, Pin, RunStopped, Score, Trace, describe_error
 
 _REPAIRED = "(The judge's JSON was repaired.)"
@@ -120,7 +120,9 @@ class _Sheet:
                     outcome = metric.read(await as_async(metric.function)(self.case, self.trace))
             except RunStopped:
                 raise
-            except (Exception, SystemExit) as error:
+            except (Exception, SystemExit, asyncio.CancelledError) as error:
+                if is_cancelling():
+                    raise
                 outcome = _cause(error)
             self.record(metric.name, outcome)
 

@@ -130,3 +130,9 @@ def as_async(function: Callable[..., Any]) -> Callable[..., Coroutine[Any, Any, 
         return await result if inspect.isawaitable(result) else result
 
     return call
+
+
+def is_cancelling() -> bool:
+    """Whether the run itself is being stopped, as against a user's function that raised CancelledError."""
+    task = asyncio.current_task()
+    return bool(task and task.cancelling())

@@ -6,6 +6,7 @@ from evalnb.project.config import load_config
 from evalnb.project.root import CONFIG_FILE, is_project, make_importable, project_root
 from evalnb.records import EvalnbError
 from evalnb.runs.baselines import find_baseline
+from evalnb.runs.files import notice_loads
 from evalnb.runs.lookup import RunLike, load_run
 from evalnb.runs.run import Run
 
@@ -18,6 +19,7 @@ def use_project() -> None:
             "(papermill takes --cwd), or lay one out with `evalnb init`."
         )
     os.chdir(make_importable())
+    notice_loads()
 
 
 def baseline_for(suite: str, run: RunLike | None = None) -> Run | None:

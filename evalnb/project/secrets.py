@@ -1,9 +1,11 @@
 """Keeping credentials out of everything that is saved or sent."""
 
+import json
 import os
 import re
 from functools import lru_cache
 from typing import Any
+from urllib.parse import quote, quote_plus, unquote
 
 import msgspec
 
@@ -15,10 +17,11 @@ MASK = "[secret]"
 _SECRET_NAME = re.compile(
     r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASS|PAT|CREDENTIALS?|WEBHOOK|DSN|AUTHORIZATION)S?(_|\d|$)", re.I
 )
-_NAMES_A_PLACE = re.compile(r"_(PATH|FILE|DIR|NAME|ENV)$", re.I)
+_NAMES_NO_SECRET = re.compile(r"_(PATH|FILE|DIR|NAME|ENV)$|(^|_)(SORT|CACHE|PARTITION|FOREIGN|SHARD)_KEY$", re.I)
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 _CREDENTIAL_NAME = re.compile(r"api_?key|secret|password|authorization|(access|auth)_?token", re.I)
 _CREDENTIAL = re.compile(r"\b(sk-[\w-]{20,}|AIza[\w-]{30,}|gh[pousr]_\w{30,})|://[^/\s:@]*:[^/\s@]+@")
+_KEY_LINE = re.compile(r"[A-Za-z0-9+/=]{20,}")
 _given: set[str] = set()
 _encode = msgspec.json.Encoder(enc_hook=plain_value).encode
 
@@ -26,7 +29,7 @@ _encode = msgspec.json.Encoder(enc_hook=plain_value).encode
 @lru_cache(maxsize=1024)
 def is_secret_name(name: str) -> bool:
     """Whether a variable or parameter of this name is taken to hold a credential."""
-    return bool(_SECRET_NAME.search(name)) and not _NAMES_A_PLACE.search(name)
+    return bool(_SECRET_NAME.search(name)) and not _NAMES_NO_SECRET.search(name)
 
 
 def register_secret(value: str) -> None:
@@ -39,6 +42,17 @@ def _could_be_secret(value: str) -> bool:
     return len(value) >= 8 and not ((value.isalpha() or value.isdigit()) and len(value) < 12)
 
 
+@lru_cache(maxsize=1024)
+def _spellings(secret: str) -> frozenset[str]:
+    """A credential as it stands, as an error or a URL escapes it, and each long line of a key that has several."""
+    if not _could_be_secret(secret):
+        return frozenset()
+    whole = _whole_characters(secret)
+    escaped = [repr(secret)[1:-1], json.dumps(secret)[1:-1], quote(whole), quote(whole, safe=""), quote_plus(whole)]
+    lines = (line for line in secret.split() if _KEY_LINE.fullmatch(line))
+    return frozenset(filter(_could_be_secret, [secret, unquote(secret), *escaped, *lines]))
+
+
 class Masker:
     """Replaces the credentials that this process knows of: those in its environment now, and any registered."""
 
@@ -49,7 +63,8 @@ class Masker:
 
     def _gather(self) -> None:
         self._given_count = len(_given)
-        self._secrets = sorted(filter(_could_be_secret, self._environment | _given), key=len, reverse=True)
+        spelt = {each for secret in self._environment | _given for each in _spellings(secret)}
+        self._secrets = sorted(spelt, key=len, reverse=True)
         self._in_json = [_encode(_whole_characters(secret))[1:-1] for secret in self._secrets]
 
     def text(self, text: str) -> str:
@@ -97,18 +112,19 @@ def mask(text: str) -> str:
 
 def refuse_credential(name: str, value: Any) -> None:
     """Raise if a parameter holds a key or a password, by its name, its look or the environment."""
-    if _holds_credential(name, value):
+    if holds_credential(name, value):
         raise EvalnbError(
             f"Parameter {name} holds a key or a password, and parameters are saved with the run. "
             "Put it in an environment variable, such as OPENAI_API_KEY, and leave the parameter out."
         )
 
 
-def _holds_credential(name: str, value: Any) -> bool:
+def holds_credential(name: str, value: Any) -> bool:
+    """Whether a value is or contains a key or a password."""
     if isinstance(value, dict):
-        return any(_holds_credential(str(key).replace("-", "_"), inner) for key, inner in value.items())
+        return any(holds_credential(str(key).replace("-", "_"), inner) for key, inner in value.items())
     if isinstance(value, list | tuple | set):
-        return any(_holds_credential(name, inner) for inner in value)
+        return any(holds_credential(name, inner) for inner in value)
     if not isinstance(value, str) or value in ("", "None"):
         return False
     # `sort_key = "price"` and `max_tokens = "256"` have a secret's name, but no secret.

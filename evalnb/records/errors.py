@@ -1,5 +1,6 @@
 """Errors that a user can mend."""
 
+import re
 from collections.abc import Iterable
 
 
@@ -30,5 +31,6 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 
 
 def describe_error(error: BaseException) -> str:
-    """An exception as one line of a result: its type and message."""
-    return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+    """An exception as one line of a result: its type and message, without the password of any URL in it."""
+    said = re.sub(r"(://[^/\s:@]*:)[^/\s]+@", r"\1[secret]@", str(error))
+    return f"{type(error).__name__}: {said}" if said else type(error).__name__

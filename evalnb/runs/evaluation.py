@@ -73,8 +73,8 @@ def evaluate(
     described = system_info(system, identity.stale)
     if identity.stale:
         warnings.warn(
-            f"{', '.join(identity.stale)} changed after it was imported, so this run uses the old code and is marked "
-            "stale. Restart the kernel, or reload the module, and run again.",
+            f"{', '.join(identity.stale)} changed after it was loaded, so this run uses the old version and is marked "
+            "stale. Reload it and build the system anew, or restart the kernel, and run again.",
             stacklevel=2,
         )
     launch = current_launch()

@@ -79,6 +79,7 @@ class Evaluator:
         ]
         with self._confirming(max_cost) as cap:
             self._pass(iter(jobs), len(jobs), "confirming", cache=False, max_cost=cap)
+            self._regrade_outdated(cache=False, max_cost=cap)
 
     def regrade(self, other: Run) -> Run:
         """Grade another run's answers into a new run, with this run's very metrics and judge."""
@@ -121,9 +122,12 @@ class Evaluator:
             (Job(self._cases[case], trial, self._metrics, trial >= first_pass) for case, trial in unanswered),
         )
         self._pass(jobs, len(ungraded) + len(unanswered), label, cache=cache, max_cost=max_cost)
-        outdated = pending.outdated(recorder)
-        jobs_again = pending.grading_jobs(recorder, self._cases, outdated)
-        self._pass(jobs_again, len(outdated), "regrading", cache=cache, max_cost=max_cost)
+        self._regrade_outdated(cache=cache, max_cost=max_cost)
+
+    def _regrade_outdated(self, *, cache: bool, max_cost: float | None) -> None:
+        outdated = pending.outdated(self.recorder)
+        jobs = pending.grading_jobs(self.recorder, self._cases, outdated)
+        self._pass(jobs, len(outdated), "regrading", cache=cache, max_cost=max_cost)
 
     def _take_missing_measures(self) -> None:
         lacking = pending.ungraded(self.recorder, MEASURES, of_errors=not self._identity)

@@ -1,34 +1,35 @@
 """The files that a system is made of: its source, those that the user names, and those that it reads."""
 
-import ast
 import os
+import re
 import sys
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache
-from importlib.machinery import SourceFileLoader
 from importlib.util import source_from_cache
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import ModuleType
 from typing import Any
 
-from evalnb.project.code import is_own_file, nested_code
+from evalnb.project.code import is_own_file
 from evalnb.project.root import experiments_folder, portable, project_root, resolve
 from evalnb.records import EvalnbError, fingerprint
-from evalnb.runs.state import code_facts
+from evalnb.runs.staleness import LOADS, is_stale_module
 
 STALE = "stale"
-"""In place of the fingerprint of a source file that is no longer what was imported."""
+"""In place of the fingerprint of a file that is no longer what was imported or loaded."""
 WRITTEN = "written"
 """In place of the fingerprint of a file that the system writes, such as its log."""
 
 _READ_WHOLE_BYTES = 32 << 20
+_OF_TOOLS = re.compile(r"\.(git|evalnb|v?env.*|ipynb_checkpoints|.*cache.*|chroma.*|tox|nox)|__pycache__")
+_FINGERPRINTING = ContextVar("evalnb_fingerprinting", default=False)
 
 
 def file_fingerprint(path: Path) -> str:
     """Of a file's content, whatever its line endings; of a large file's size and time; empty if it is unreadable."""
+    own = _FINGERPRINTING.set(True)
     try:
         facts = path.stat()
         if facts.st_size > _READ_WHOLE_BYTES:
@@ -36,6 +37,8 @@ def file_fingerprint(path: Path) -> str:
         return fingerprint(path.read_bytes().replace(b"\r\n", b"\n")) if path.is_file() else ""
     except OSError:
         return ""
+    finally:
+        _FINGERPRINTING.reset(own)
 
 
 def named_files(paths: Iterable[str | os.PathLike[str]]) -> dict[str, str]:
@@ -49,8 +52,15 @@ def named_files(paths: Iterable[str | os.PathLike[str]]) -> dict[str, str]:
         for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
             inside = file.relative_to(path)
             if file.is_file() and not _is_hidden(inside):
-                found[Path(name, inside).as_posix()] = file_fingerprint(file)
-    return found
+                found[file] = Path(name, inside).as_posix()
+    outdated = set(LOADS.outdated(found))
+    return {name: STALE if file in outdated else file_fingerprint(file) for file, name in found.items()}
+
+
+def notice_loads() -> None:
+    """From now on, note when the project's files are loaded, so that a later edit can be told from a reload."""
+    LOADS.root = str(project_root()) + os.sep
+    _listen_for_opens()
 
 
 def _is_hidden(relative: Path) -> bool:
@@ -74,59 +84,10 @@ def own_modules() -> list[ModuleType]:
 def source_files() -> dict[str, str]:
     """Fingerprints of the project's imported source files."""
     return {
-        portable(path): STALE if _is_stale(module, path) else file_fingerprint(path)
+        portable(path): STALE if is_stale_module(module, path) else file_fingerprint(path)
         for module in own_modules()
         if (path := Path(module.__file__ or "")).is_file()
     }
-
-
-@cache
-def _process_start() -> float:
-    import psutil
-
-    return float(psutil.Process().create_time())
-
-
-def _is_stale(module: ModuleType, path: Path) -> bool:
-    """Whether a source file was edited after it was imported."""
-    facts = path.stat()
-    # The start time is known only to about a second.
-    if not isinstance(module.__loader__, SourceFileLoader) or facts.st_mtime < _process_start() - 2:
-        return False
-    with suppress(OSError, AttributeError, TypeError):
-        # The bytecode file notes the time and size of the source that was last imported.
-        noted = Path(module.__spec__.cached).read_bytes()[8:16]  # type: ignore[union-attr, arg-type]
-        current = b"".join((n & 0xFFFFFFFF).to_bytes(4, "little") for n in (int(facts.st_mtime), facts.st_size))
-        if noted != current and not sys.dont_write_bytecode:
-            return True
-    try:
-        tree = ast.parse(path.read_bytes())
-    except (SyntaxError, ValueError):
-        return True
-    return _functions_differ(module, tree, path) or (sys.dont_write_bytecode and _texts_differ(module, tree))
-
-
-def _functions_differ(module: ModuleType, tree: ast.Module, path: Path) -> bool:
-    on_disk = defaultdict(list)
-    for code in nested_code(compile(tree, path, "exec", dont_inherit=True)):
-        on_disk[code.co_qualname].append(code_facts(code))
-    members = list(vars(module).values())
-    members += [method for member in members if isinstance(member, type) for method in vars(member).values()]
-    loaded = (m.__code__ for m in members if isinstance(m, FunctionType) and m.__code__.co_filename == module.__file__)
-    # A function that was deleted from the file outlives a reload, so only those still there count.
-    return any(code_facts(code) not in on_disk[code.co_qualname] for code in loaded if code.co_qualname in on_disk)
-
-
-def _texts_differ(module: ModuleType, tree: ast.Module) -> bool:
-    """Without a bytecode file to go by, catch an edited prompt at least."""
-    texts = {
-        target.id: statement.value.value
-        for statement in tree.body
-        if isinstance(statement, ast.Assign) and isinstance(statement.value, ast.Constant)
-        for target in statement.targets
-        if isinstance(target, ast.Name) and isinstance(statement.value.value, str)
-    }
-    return any(vars(module).get(name) != text for name, text in texts.items())
 
 
 def changed_files(recorded: Mapping[str, str], named: Mapping[str, str]) -> list[str]:
@@ -162,8 +123,8 @@ class FileWatch:
             return
         relative = path.relative_to(self._root)
         name = relative.as_posix()
-        if not _is_hidden(relative) and (writing or name not in self._known):
-            self._known[name] = ""  # taking the fingerprint opens the file too
+        if not any(map(_OF_TOOLS.fullmatch, relative.parts)) and (writing or name not in self._known):
+            self._known[name] = ""
             if digest := WRITTEN if writing else file_fingerprint(path):
                 self._new[name] = digest
 
@@ -178,8 +139,12 @@ WATCH: ContextVar[FileWatch | None] = ContextVar("evalnb_file_watch", default=No
 @cache
 def _listen_for_opens() -> None:
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and (watch := WATCH.get()) and not isinstance(arguments[0], int):
-            with suppress(OSError, ValueError):  # an error here would become the system's
-                watch.note(os.fsdecode(arguments[0]), bool(arguments[2] & (os.O_WRONLY | os.O_RDWR)))
+        if event != "open" or isinstance(arguments[0], int) or _FINGERPRINTING.get():
+            return
+        with suppress(OSError, ValueError):  # an error here would become the system's
+            opened, writing = os.fsdecode(arguments[0]), bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
+            if watch := WATCH.get():
+                watch.note(opened, writing)
+            LOADS.note(opened, is_load=not (watch or writing))
 
     sys.addaudithook(hook)

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from evalnb.metrics.grader import Grader
-from evalnb.records import Answer, Case, RunStopped, Score
+from evalnb.project.secrets import MASK
+from evalnb.records import Answer, Case, RunStopped, Score, Trace
 from evalnb.runs.files import WATCH, FileWatch
 from evalnb.runs.store import Recorder, measures_of
 from evalnb.runs.system import Answering
@@ -84,10 +85,19 @@ class Loop:
             for metric in job.metrics:
                 emit(Score(answer.case_id, answer.trial, metric, None, "system_error", answer.error or ""))
         elif job.metrics:
-            await self._grader.grade(job.case, answer.trace, job.trial, job.metrics, emit)
+            await self._grader.grade(
+                self._as_graded(job.case, answer.trace), answer.trace, job.trial, job.metrics, emit
+            )
         self.with_errors += bool(errors)
         if paid := next((score for score in errors if score.usage), None):
             self._note_unusable(paid)
+
+    def _as_graded(self, case: Case, trace: Trace) -> Case:
+        """Where the answer was masked, so is what it is held against."""
+        if MASK not in trace.output:
+            return case
+        stored = msgspec.json.decode(self._recorder.masker.json(case), type=Case)
+        return msgspec.structs.replace(stored, metadata=case.metadata)
 
     def _note_unusable(self, score: Score) -> None:
         self._unusable += 1

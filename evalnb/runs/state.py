@@ -24,7 +24,7 @@ import msgspec
 from evalnb.models.calls import Limits
 from evalnb.models.chat import Chat
 from evalnb.project.code import is_own_file, is_own_module, nested_code
-from evalnb.project.secrets import is_secret_name
+from evalnb.project.secrets import holds_credential, is_secret_name
 from evalnb.records import fingerprint
 
 State = dict[str, str]
@@ -35,6 +35,7 @@ _LIBRARY_DEPTH = 5
 """How far to follow the public attributes of a library's objects, such as a chain that holds a prompt."""
 _MAX_DEPTH = 60
 _MAX_VALUES = 200_000
+_RUN_BY_A_CLASS = ("__call__", "__init__", "__post_init__")
 _PLAIN = (str, bytes, Number, type(None), PurePath, Enum, date, time, timedelta, range)
 _encode_plain = msgspec.msgpack.Encoder(order="deterministic").encode
 
@@ -74,9 +75,7 @@ class _Walk:
 
     def visit(self, name: str, value: Any, depth: int, library_depth: int) -> None:
         if isinstance(value, _PLAIN):
-            # A key that was renewed does not make another system.
-            is_key = isinstance(value, str) and is_secret_name(name.rpartition(".")[2])
-            self.found[name] = "" if is_key else fingerprint(ascii(value))
+            self.found[name] = "" if _is_key(name.rpartition(".")[2], value) else fingerprint(ascii(value))
             return
         if id(value) in self._seen or isinstance(value, logging.Logger):
             return
@@ -94,6 +93,13 @@ class _Walk:
         for part, inner in parts.items():
             self.visit(part, inner, depth + 1, library_depth)
         outer[name], self.found = fingerprint([facts, self.found]), outer
+
+
+def _is_key(name: str, value: Any) -> bool:
+    """A key that was renewed does not make another system. A `PROMPT_KEY` or a `SECOND_PASS_PROMPT` does."""
+    if not (isinstance(value, str) and is_secret_name(name)):
+        return False
+    return not value or (len(value.split()) <= 2 and holds_credential(name, value))
 
 
 def _open(value: Any) -> tuple[Any, dict[str, Any], bool]:
@@ -116,7 +122,7 @@ def _open(value: Any) -> tuple[Any, dict[str, Any], bool]:
     if isinstance(value, type):
         own = is_own_module(value.__module__)
         members = {
-            n: member for n, member in vars(value).items() if n == "__call__" or not n.startswith(("__", "_abc"))
+            n: member for n, member in vars(value).items() if n in _RUN_BY_A_CLASS or not n.startswith(("__", "_abc"))
         }
         return value.__qualname__, members | {"bases": value.__bases__} if own else {}, False
     if isinstance(value, dict | list | tuple | set | frozenset):
@@ -162,7 +168,8 @@ def _open_function(function: FunctionType) -> tuple[Any, dict[str, Any], bool]:
             parts |= reached
             modules |= {name: part for name, part in reached.items() if isinstance(part, ModuleType)}
     if "environ" in used or "getenv" in used:
-        words = (word for each in codes for word in each.co_consts if isinstance(word, str) and word.isidentifier())
+        texts = [*(constant for each in codes for constant in each.co_consts), *parts.values()]
+        words = (word for word in texts if isinstance(word, str) and word.isidentifier())
         parts |= {f"environ.{word}": os.environ.get(word, "") for word in words}
     return code_facts(code), parts | {"defaults": (function.__defaults__, function.__kwdefaults__)}, False
 

@@ -14,7 +14,7 @@ import msgspec
 
 from evalnb.project.launch import Event, current_launch
 from evalnb.project.root import experiments_folder, ignored_folder, shown
-from evalnb.project.secrets import Masker
+from evalnb.project.secrets import MASK, Masker
 from evalnb.project.stamps import stamped
 from evalnb.project.writing import write_atomically, write_json
 from evalnb.records import (
@@ -59,6 +59,7 @@ def create_run(
     if not cases:
         raise EvalnbError("There are no cases. Check the dataset and its filters.")
     masker, created, launch = Masker(), datetime.now(UTC), current_launch()
+    _refuse_secret_names([*(case.id for case in cases), *metrics], masker)
     spellable = masker.text(name).encode(encoding := sys.getfilesystemencoding(), "ignore").decode(encoding)
     slug = re.sub(r"[\W_]+", "-", spellable.lower()).strip("-")[:40] or "run"
     folder = experiments_folder() / stamped(slug, moment=created)
@@ -89,6 +90,16 @@ def create_run(
     run = Run(folder)
     run.keys = keys
     return run
+
+
+def _refuse_secret_names(names: list[str], masker: Masker) -> None:
+    """Masked, a name would no longer lead to its case or metric."""
+    if masker.text(every := "\n".join(names)) != every:
+        masked = next(filter(lambda name: name not in names, map(masker.text, names)), MASK)
+        raise EvalnbError(
+            f"The case id or metric name {masked!r} holds the value of a variable that is named like a secret, and "
+            "secrets are never saved. Rename it, or unset that variable."
+        )
 
 
 def _key(case: Case) -> CaseKey:

@@ -6,9 +6,12 @@ import re
 import traceback
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
+from copy import deepcopy
 from typing import Any
 
-from evalnb.models.background import as_async
+import msgspec
+
+from evalnb.models.background import as_async, is_cancelling
 from evalnb.models.meter import Meter
 from evalnb.models.session import Session, current_session
 from evalnb.models.system import System as BuiltIn
@@ -55,12 +58,16 @@ class Caller:
 
     def __init__(self, system: System, timeout: float | None) -> None:
         self._call = system.answer if isinstance(system, BuiltIn) else as_async(system)
+        self._may_alter_case = not isinstance(system, BuiltIn)
         self._timeout = timeout
 
     async def __call__(self, case: Case, trial: int, confirmation: bool) -> Answer:
         """Raises only what ends the whole run."""
         session = current_session()
         await within_cap(session)
+        if self._may_alter_case:  # as by appending the question to `case.history`
+            history = deepcopy(case.history) if case.history else []
+            case = msgspec.structs.replace(case, history=history, metadata=dict(case.metadata))
         try:
             with Meter(trial=trial) as meter:
                 result = await (self._in_time(case, meter, self._timeout) if self._timeout else self._call(case))
@@ -68,7 +75,7 @@ class Caller:
         except RunStopped:
             raise
         except (Exception, SystemExit, asyncio.CancelledError) as error:
-            if (task := asyncio.current_task()) and task.cancelling():
+            if is_cancelling():
                 raise
             return Answer(case.id, trial, error=_located(error), confirmation=confirmation)
         if trace.cost and meter.cost is None:

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from support.calls import error
-from support.server import Response, default_handler
+from support.server import Response, completion, default_handler
 
 import evalnb
 from evalnb import Case, Model
@@ -71,3 +71,15 @@ def test_chinese_is_judged_saved_and_printed_under_an_ascii_locale(server, says)
     run = evalnb.load_run("latest")
     assert [(score.case_id, score.reason) for score in run.scores] == [("北京 ✅", "北京 ✅")]
     assert [answer.trace.output for answer in run.read_answers()] == ["北京 ✅"]
+
+
+def test_a_judge_that_changes_during_confirmation_regrades_what_the_cache_gave(server, judge):
+    def answering_as(model):
+        server.handler = lambda request: completion('{"reason": "Fine.", "score": 1}', model=model)
+
+    answering_as("judge-1")
+    for _ in range(2):
+        run = evalnb.evaluate(str, CASES[:2], metrics=[TONE], judge=judge)
+    answering_as("judge-2")
+    run.source.draw({"c0": 1})
+    assert run.metrics["tone"].pin.answered_by == ["judge-2"]

@@ -1,7 +1,9 @@
 import json
+from urllib.parse import quote_plus
 
 import pytest
 
+import evalnb
 from evalnb.project.secrets import Masker, mask
 
 
@@ -29,3 +31,27 @@ def test_a_password_inside_any_url_is_masked(monkeypatch):
 def test_placeholders_and_settings_do_not_damage_answers(monkeypatch, name, value):
     monkeypatch.setenv(name, value)
     assert mask(f"Reset your {value}.") == f"Reset your {value}."
+
+
+@pytest.mark.parametrize("spell", [repr, json.dumps, quote_plus, lambda secret: secret.replace("\n", " | ")])
+@pytest.mark.parametrize("secret", ["Tr0ub4dor@horse\\!9", "-----BEGIN KEY-----\nTr0ub4dorAAAAAAAAAAAAAAAA\n-----END"])
+def test_a_secret_is_masked_however_an_error_spells_it(monkeypatch, secret, spell):
+    monkeypatch.setenv("APP_PRIVATE_KEY", secret)
+    assert "Tr0ub4dor" not in mask(f"Cannot use {spell(secret)}.")
+
+
+def test_a_password_in_an_errors_url_is_not_stored():
+    def system(case):
+        raise ConnectionError("postgres://shop:only-in-a-vault@db/shop is down")
+
+    with pytest.warns(UserWarning, match=r"shop:\[secret\]@db"):
+        run = evalnb.evaluate(system, [evalnb.Case("a", "A?")], metrics=["exact_match"])
+    assert not any(b"vault" in path.read_bytes() for path in run.folder.iterdir())
+
+
+def test_masking_changes_no_score_and_breaks_no_id(monkeypatch):
+    monkeypatch.setenv("LOOKUP_KEY", "created_at")
+    cases = [evalnb.Case("sql", "Sort?", "order by created_at")]
+    assert evalnb.evaluate(lambda case: case.reference, cases, metrics=["exact_match"]).scores[0].value == 1
+    with pytest.raises(evalnb.EvalnbError, match=r"'by-\[secret\]' holds the value of a variable"):
+        evalnb.evaluate(str, [evalnb.Case("by-created_at", "Sort?")], metrics=["exact_match"])

@@ -227,10 +227,10 @@ def test_code_edited_after_its_import_marks_the_run_stale(project, monkeypatch, 
     try:
         before = call(app.answer).files["edited_app.py"]
         (project / "edited_app.py").write_text(edit)
-        with pytest.warns(UserWarning, match="edited_app.py changed after it was imported"):
+        with pytest.warns(UserWarning, match="edited_app.py changed after it was loaded"):
             stale = call(app.answer)
         assert (stale.record.system.stale, stale.files["edited_app.py"]) == (["edited_app.py"], "stale")
-        with pytest.raises(EvalnbError, match="edited since its import"):
+        with pytest.raises(EvalnbError, match="edited since they were loaded"):
             evalnb.promote(stale)
 
         reloaded = call(importlib.reload(app).answer)
