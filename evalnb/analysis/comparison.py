@@ -13,6 +13,7 @@ from evalnb.analysis.deltas import CaseDelta, CategoryDelta, MeasureDelta, Metri
 from evalnb.analysis.differences import Difference, differences
 from evalnb.analysis.notices import JUDGE_MOVED, comparison_notices
 from evalnb.analysis.pairing import pair_cases, same_answers, shared_metrics
+from evalnb.analysis.phrases import counted, listed
 from evalnb.analysis.verdicts import VerdictRecord, stored_verdict
 from evalnb.records import MEASURES, EvalnbError, did_you_mean
 from evalnb.records.bulk import in_bulk
@@ -123,8 +124,15 @@ class Comparison:
             return Text("No case changed on any metric.", "所有用例在各项指标上都没有变化。")
         order = ("worse", "unknown", "same", "better")
         ranked = sorted(moved or found, key=lambda each: (order.index(each.direction), not each.general))
+        still = [each for each in moved if each.paired and not (each.regressed or each.improved)]
+        sentences = [each.conclusion for each in ranked if len(still) < 2 or each not in still]
+        if len(still) > 1:  # as after crashes, which cost every metric the same cases
+            names, lost = listed([each.metric for each in still]), max(each.lost for each in still)
+            en = f"Where both runs have a score, {names.en} are unchanged. That leaves out {counted(lost)}"
+            zh = f"在两次运行都有分数的用例上，{names.zh} 没有变化。另有 {lost} 个用例只有基线有分数，未计入。"
+            sentences.append(Text(f"{en} that only the baseline scored.", zh))
         of_judge = self.same_answers and any(each.regressed or each.improved for each in found)
-        return joined([*[JUDGE_MOVED] * of_judge, *(each.conclusion for each in ranked)])
+        return joined([*[JUDGE_MOVED] * of_judge, *sentences])
 
     @cached_property
     def same_answers(self) -> bool:

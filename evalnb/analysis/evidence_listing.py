@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
+from operator import itemgetter
 from typing import Literal
 
 import msgspec
@@ -168,17 +169,20 @@ class Listing:
         return self._findings[run.id]
 
     def ranked(self, columns: Sequence[Column]) -> list[Row]:
-        """Every case, worst first by these columns alone. Among the better ones, those that gained most lead."""
+        """Every case, worst first by these columns alone. Among the better ones, those that gained most lead.
+
+        Ties, which any pass/fail metric makes, go to the case that fared worst over all the columns.
+        """
         keys = {case_id: key for run in self.runs for case_id, key in run.keys.items()}
-        rows = []
+        ranked = []
         for case_id, key in keys.items():
             standings = [column.standing(case_id) for column in columns]
             state = min((state for state, _ in standings), key=STATES.index, default=STATES[4])
             merits = [merit for _, merit in standings if merit is not None] or [1.0]
-            rows.append(Row(case_id, key.category, state, max(merits) if state == "better" else min(merits)))
-        return sorted(
-            rows, key=lambda row: (STATES.index(row.state), -row.merit if row.state == "better" else row.merit)
-        )
+            row = Row(case_id, key.category, state, max(merits) if state == "better" else min(merits))
+            sign = -1 if state == "better" else 1
+            ranked.append(((STATES.index(state), sign * row.merit, sign * sum(merits) / len(merits)), row))
+        return [row for _, row in sorted(ranked, key=itemgetter(0))]
 
     def matching(
         self,

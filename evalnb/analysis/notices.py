@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from evalnb.analysis.deltas import PairedScores
 from evalnb.analysis.pairing import Pairing, unpinned_notice
-from evalnb.analysis.phrases import counted, listed
+from evalnb.analysis.phrases import counted, listed, number
 from evalnb.analysis.versions import unraised_version
 from evalnb.records.wording import Text
-from evalnb.runs.run import Run
+from evalnb.runs.run import Run, run_names
 from evalnb.runs.table import ScoreTable
 
 if TYPE_CHECKING:
@@ -36,11 +36,17 @@ def comparison_notices(comparison: "Comparison") -> list[Text]:
     for metric in comparison.infos:
         scores = comparison.scores(metric)
         found += filter(None, (_lost_notice(scores), baseline_gap_notice(scores)))
-    for run in (baseline, candidate):
-        if own := [metric for metric in run.metrics if metric not in comparison.infos]:
+    for run, name in zip((baseline, candidate), run_names([baseline, candidate]), strict=True):
+        if own := [_with_mean(run, metric) for metric in run.metrics if metric not in comparison.infos]:
             names = listed(own)
-            found.append(Text(f"Only {run.name} has {names.en}.", f"只有 {run.name} 含有指标 {names.zh}。"))
+            found.append(Text(f"Only {name} has {names.en}.", f"只有 {name} 含有指标 {names.zh}。"))
     return [*found, *filter(None, (unpinned_notice(baseline, candidate, comparison.infos), version_notice(comparison)))]
+
+
+def _with_mean(run: Run, metric: str) -> str:
+    """Else a metric that was renamed would hide its fall."""
+    mean = run.summary_of(metric).mean
+    return metric if mean is None else f"{metric} ({number(mean)})"
 
 
 def version_notice(comparison: "Comparison") -> Text | None:

@@ -7,7 +7,7 @@ import msgspec
 from evalnb.analysis.remedy import regrading_advice
 from evalnb.records import MEASURES, EvalnbError, MetricInfo
 from evalnb.records.wording import Text
-from evalnb.runs.run import Run
+from evalnb.runs.run import Run, run_names
 from evalnb.runs.table import CaseKey
 
 
@@ -26,7 +26,7 @@ class Pairing(msgspec.Struct, frozen=True):
     relabelled: list[str]
     """Those of `paired` whose category or metadata was edited."""
     moved: list[str]
-    """Those of `edited` that the baseline has under another id, as after renumbering."""
+    """Those of `edited` and `new` that the baseline has under another id, as after renumbering."""
 
 
 def pair_cases(baseline: Run, candidate: Run) -> Pairing:
@@ -49,7 +49,8 @@ def pair_cases(baseline: Run, candidate: Run) -> Pairing:
             else:
                 pairing.missing.append(case_id)
     unpaired = {before[case_id].content for case_id in (*pairing.edited, *pairing.missing)}
-    pairing.moved.extend(case_id for case_id in pairing.edited if candidate.keys[case_id].content in unpaired)
+    unpaired.discard("")
+    pairing.moved.extend(case for case in (*pairing.edited, *pairing.new) if candidate.keys[case].content in unpaired)
     return pairing
 
 
@@ -70,8 +71,9 @@ def shared_metrics(baseline: Run, candidate: Run) -> dict[str, MetricInfo]:
         if name not in MEASURES and (problem := pin_difference(before[name], after[name]))
     ]
     if unlike:
+        names = " and ".join(run_names([baseline, candidate]))
         raise EvalnbError(
-            f"{baseline.name} and {candidate.name} were not graded alike, so their scores cannot be compared "
+            f"{names} were not graded alike, so their scores cannot be compared "
             f"({'; '.join(unlike)}). {regrading_advice(baseline, candidate)}"
         )
     infos = {name: info if info.scale or name not in before else before[name] for name, info in shared.items()}

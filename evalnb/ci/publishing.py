@@ -10,13 +10,13 @@ from pathlib import Path
 from evalnb.ci import alerts, github
 from evalnb.gating.outcome import Outcome
 from evalnb.project.config import Config, load_config
+from evalnb.project.language import speaking
 from evalnb.project.root import project_root, shown
 from evalnb.project.writing import write_atomically, write_text
 from evalnb.records import EvalnbError, describe_error
 from evalnb.runs.record import REPORT
 from evalnb.views import comment
 from evalnb.views.junit import junit_xml
-from evalnb.views.language import speaking
 from evalnb.views.markdown import bullets
 
 SUMMARY = "summary.md"

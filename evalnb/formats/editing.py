@@ -44,7 +44,9 @@ def add_case(path: str | os.PathLike[str], case: Case) -> Case:
         raise EvalnbError(f"Cannot add a case to {where}. {_BY_HAND}")
     text, encoding, table, before = _opened(path)
     if case.id in before.retired or any(case.id == each.id for each in before):
-        raise EvalnbError(f"{where} already has the id {case.id!r}. Give the new case another.")
+        raise EvalnbError(
+            f"{where} already has the id {case.id!r}. Edit that case there, or choose another file or id."
+        )
     if path.exists() and not os.access(path, os.W_OK):
         raise EvalnbError(f"{where} is read-only. Make it writable, or choose another file.")
     record = json.loads(Masker().json(case))

@@ -111,7 +111,9 @@ _TO_PAIR = {
         "（仅移出一个用例集：`retired: {用例集: {id: 原因}}`）。",
     ),
     "moved": Text(
-        "Give each case its old id back, and new cases new ids.", "请恢复各用例原来的 id，新用例使用新的 id。"
+        "Give each case its old id back, and new cases new ids. A row without an id gets another when a second row "
+        "asks the same question.",
+        "请恢复各用例原来的 id，新用例使用新的 id。没有 id 的行在另一行出现相同问题时，其 id 也会改变。",
     ),
 }
 

@@ -8,6 +8,7 @@ import msgspec
 
 from evalnb.analysis.comparison import Comparison
 from evalnb.analysis.verdicts import VerdictRecord
+from evalnb.project.config import load_config
 from evalnb.records import EvalnbError
 from evalnb.runs.run import Run
 
@@ -46,7 +47,7 @@ class Verdict(VerdictRecord, frozen=True, kw_only=True):
     def enforce(self) -> None:
         """Raise on block or undecided, which fails a headless notebook."""
         if self.exit_code:
-            raise GateFailed(self.sentence.en)
+            raise GateFailed(self.sentence.in_language(load_config().language))
 
     def to_data(self) -> dict[str, Any]:
         """Plain data, for JSON: the stored verdict, and the diagnosis without any quoted answer."""

@@ -8,10 +8,10 @@ from typing import Any
 
 from evalnb.metrics.metric import Grade
 from evalnb.metrics.text import sentences
+from evalnb.project.language import tr
 from evalnb.records import Trace
 
 MAX_CLAIMS = 40
-NO_CLAIM = Grade(None, "The answer makes no claim to check.")
 
 _MORE_TO_COME = r"""
     \b(?:but|however|though|although|so|because|since|and|as|which|unless|except)\b
@@ -43,6 +43,11 @@ _OPENING = rf"^(?:(?:{_COURTESY}|{_LEAD_IN})(?![a-z])\W*)+"
 @cache
 def _pattern(source: str) -> re.Pattern[str]:
     return re.compile(source, re.VERBOSE)
+
+
+def no_claim() -> Grade:
+    """The grade of an answer that states nothing."""
+    return Grade(None, tr("The answer makes no claim to check."))
 
 
 def claims_of(text: str) -> list[str]:
@@ -82,20 +87,22 @@ def evidence(trace: Trace) -> list[str]:
     return [*tool_results(trace), *trace.contexts]
 
 
-def support_summary(claims: Sequence[dict[str, Any]], noun: str) -> str:
-    """How many claims hold, and the first that does not."""
+def support_summary(claims: Sequence[dict[str, Any]], counting: str) -> str:
+    """How many claims hold, as `counting` words it, and the first that does not."""
     failed = [claim for claim in claims if claim["verdict"] != "supported"]
-    summary = f"{len(claims) - len(failed)} of {len(claims)} {noun} supported."
+    summary = counting.format(n=len(claims) - len(failed), total=len(claims))
     if not failed:
         return summary
-    return f"{summary} Not supported: “{failed[0]['text'][:200]}” {failed[0].get('reason', '')}".rstrip()
+    first = tr("Not supported: “{claim}”", claim=failed[0]["text"][:200])
+    return f"{summary} {first} {failed[0].get('reason', '')}".rstrip()
 
 
 def precision_grade(trace: Trace, judged: list[dict[str, Any]]) -> Grade:
     """The mean, over the relevant items of `evidence(trace)`, of the share that is relevant down to each."""
     ranks = [rank for rank, item in enumerate(judged, 1) if item["relevant"]]
     value = sum(hits / rank for hits, rank in enumerate(ranks, 1)) / len(ranks) if ranks else 0.0
-    where = f", at rank {', '.join(map(str, ranks))}" if ranks else ""
+    where = tr(", at rank {ranks}", ranks=", ".join(map(str, ranks))) if ranks else ""
     results = len(judged) - len(trace.contexts)
     details = {"contexts": judged[results:]} | ({"tool_results": judged[:results]} if results else {})
-    return Grade(value, f"{len(ranks)} of {len(judged)} contexts relevant{where}.", details)
+    reason = tr("{n} of {total} contexts relevant{where}.", n=len(ranks), total=len(judged), where=where)
+    return Grade(value, reason, details)

@@ -20,7 +20,8 @@ from evalnb.metrics.judged import (
     record,
     verdicts,
 )
-from evalnb.metrics.metric import NO_REFERENCE, UNIT_SCALE, Grade, Metric, Scale, checked_scale, spec_of
+from evalnb.metrics.metric import UNIT_SCALE, Grade, Metric, Scale, checked_scale, no_reference, spec_of
+from evalnb.project.language import tr
 from evalnb.records import Case, EvalnbError, Trace, did_you_mean
 
 _CORRECTNESS = {"correct": 1.0, "partial": 0.5, "incorrect": 0.0}
@@ -83,7 +84,7 @@ def rubrics(*, name: str = "rubrics") -> Metric:
     """The share of a case's own `rubrics` that its answer meets."""
 
     def settle(case: Case, trace: Trace) -> Grade | None:
-        return None if case.rubrics else Grade(None, "The case has no rubrics.")
+        return None if case.rubrics else Grade(None, tr("The case has no rubrics."))
 
     def ask(case: Case, trace: Trace) -> Question:
         schema = record(rubrics=verdicts(len(case.rubrics), "met", "unmet"))
@@ -94,9 +95,10 @@ def rubrics(*, name: str = "rubrics") -> Metric:
             {"text": text, "met": ruled["verdict"] == "met", "reason": ruled["reason"]}
             for text, ruled in zip(case.rubrics, reply["rubrics"], strict=True)
         ]
-        unmet = [f" Not met: “{item['text']}” {item['reason']}".rstrip() for item in found if not item["met"]]
+        unmet = [tr("Not met: “{text}” {reason}", **item).rstrip() for item in found if not item["met"]]
         met = len(found) - len(unmet)
-        return Grade(met / len(found), f"{met} of {len(found)} rubrics met.{''.join(unmet)}", {"rubrics": found})
+        summary = tr("{n} of {total} rubrics met.", n=met, total=len(found))
+        return Grade(met / len(found), " ".join([summary, *unmet]), {"rubrics": found})
 
     return JudgedMetric(name, spec_of("rubrics", name), ask=ask, read=read, settle=settle)
 
@@ -107,8 +109,8 @@ def answer_correctness(*, name: str = "answer_correctness") -> Metric:
 
     def settle(case: Case, trace: Trace) -> Grade | None:
         if not case.references:
-            return NO_REFERENCE
-        return None if trace.output.strip() else Grade(0.0, "The answer is empty.")
+            return no_reference()
+        return None if trace.output.strip() else Grade(0.0, tr("The answer is empty."))
 
     def ask(case: Case, trace: Trace) -> Question:
         return Question(prompt("correctness"), material(case, references=case.references, answer=trace.output), schema)
@@ -139,7 +141,7 @@ def prompt_metric(
     instructions, schema = f"{system}\n\n{request}" if system else request, _score_schema(scale)
 
     def settle(case: Case, trace: Trace) -> Grade | None:
-        return NO_REFERENCE if "reference" in used and not case.references else None
+        return no_reference() if "reference" in used and not case.references else None
 
     def ask(case: Case, trace: Trace) -> Question:
         values = {field: _FIELDS[field](case, trace) for field in used}

@@ -9,6 +9,7 @@ from evalnb.metrics.judge import OFFLINE, Judge, Ruling, find_judge
 from evalnb.metrics.judged import JudgedMetric
 from evalnb.metrics.metric import FunctionMetric, Grade, Metric, PlainMetric, Ungradable
 from evalnb.models.background import as_async, in_thread, is_cancelling
+from evalnb.project.config import load_config
 from evalnb.records import MEASURES, Case, EvalnbError, MetricInfo, Pin, RunStopped, Score, Trace, describe_error
 
 _REPAIRED = "(The judge's JSON was repaired.)"
@@ -23,6 +24,8 @@ class Grader:
         self._judge = _judge_for(judged, judge) if judged else None
         self.judge_name = self._judge.name if self._judge else None
         self.judge_url = self._judge.base_url if self._judge else None
+        self.language = load_config().language
+        """Of the reasons that built-in metrics write."""
         self.infos = {name: self._info(metric) for name, metric in self._metrics.items()}
 
     def _info(self, metric: Metric) -> MetricInfo:

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import msgspec
 
 from evalnb.metrics.metric import Ungradable
+from evalnb.project.language import tr
 from evalnb.records.trace import as_text
 
 REGEX_SECONDS = 1.0
@@ -67,7 +68,7 @@ def json_fault(text: str, schema: Any = None) -> str | None:
     try:
         value = msgspec.json.decode(fenced[1] if fenced else text)
     except (msgspec.DecodeError, UnicodeEncodeError, RecursionError):
-        return "The answer is not JSON."
+        return tr("The answer is not JSON.")
     if errors is None or (error := next(errors(value), None)) is None:
         return None
     return f"At /{'/'.join(map(str, error.instance_path))}: {error.message:.300}."

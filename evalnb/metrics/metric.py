@@ -11,6 +11,7 @@ from typing import Any, TypeAlias, overload
 
 import msgspec
 
+from evalnb.project.language import tr
 from evalnb.records import NOT_APPLICABLE, Case, EvalnbError, Trace, fingerprint
 
 Scale: TypeAlias = tuple[float, float]
@@ -31,7 +32,9 @@ class Grade(msgspec.Struct, frozen=True):
     details: dict[str, Any] | None = None
 
 
-NO_REFERENCE = Grade(None, "The case has no reference.")
+def no_reference() -> Grade:
+    """The grade of a case that lacks the reference that a metric needs."""
+    return Grade(None, tr("The case has no reference."))
 
 
 class Ungradable(Exception):

@@ -5,20 +5,23 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from evalnb.metrics.matching import compiled_pattern, json_fault, pattern_found, schema_errors
-from evalnb.metrics.metric import NO_REFERENCE, Grade, Metric, PlainMetric, Ungradable
+from evalnb.metrics.metric import Grade, Metric, PlainMetric, Ungradable, no_reference
 from evalnb.metrics.text import normalized, words
+from evalnb.project.language import tr
 from evalnb.records import Case, Check, EvalnbError, Trace, did_you_mean
 from evalnb.records.trace import as_text
 
 _FINAL_STOP = ".。!！ "
 
 
-def _best_of_references(kind: str, name: str, compare: Callable[[str, str], float], reason: str = "") -> Metric:
+def _best_of_references(
+    kind: str, name: str, compare: Callable[[str, str], float], reason: Callable[[], str] = str
+) -> Metric:
     def grade(case: Case, trace: Trace) -> Grade:
         if not (references := case.references):
-            return NO_REFERENCE
+            return no_reference()
         value = float(max(compare(trace.output, reference) for reference in references))
-        return Grade(value, "" if value else reason)
+        return Grade(value, "" if value else reason())
 
     return PlainMetric(kind, name, grade)
 
@@ -30,7 +33,7 @@ def _same(answer: str, reference: str) -> bool:
 
 def exact_match(*, name: str = "exact_match") -> Metric:
     """1 if the answer is a reference, apart from letter case, character width, spacing and a final stop."""
-    return _best_of_references("exact_match", name, _same, "The answer equals no reference.")
+    return _best_of_references("exact_match", name, _same, lambda: tr("The answer equals no reference."))
 
 
 def _holds(answer: str, part: str) -> bool:
@@ -40,14 +43,15 @@ def _holds(answer: str, part: str) -> bool:
 def contains(text: str | Sequence[str] | None = None, *, name: str = "contains") -> Metric:
     """The share of the given texts that the answer contains, in any letter case; with none, any one reference."""
     if text is None:
-        return _best_of_references("contains", name, _holds, "The answer contains no reference.")
+        return _best_of_references("contains", name, _holds, lambda: tr("The answer contains no reference."))
     wanted = _texts(text)
     if not wanted or not all(part.strip() for part in wanted):
         raise EvalnbError(f"Metric {name!r}: every answer contains an empty text. Give the text to look for.")
 
     def grade(case: Case, trace: Trace) -> Grade:
         absent = [part for part in wanted if not _holds(trace.output, part)]
-        return Grade(1 - len(absent) / len(wanted), f"Not in the answer: {', '.join(absent)}." if absent else "")
+        reason = tr("Not in the answer: {texts}.", texts=", ".join(absent)) if absent else ""
+        return Grade(1 - len(absent) / len(wanted), reason)
 
     return PlainMetric("contains", name, grade, text=wanted)
 
@@ -64,7 +68,9 @@ def regex(pattern: str, *, name: str = "regex") -> Metric:
     _refuse_if_faulty(name, compiled_pattern, pattern := as_text(pattern))
 
     def grade(case: Case, trace: Trace) -> Grade:
-        return Grade(1.0) if pattern_found(pattern, trace.output) else Grade(0.0, f"Nothing matches {pattern}.")
+        if pattern_found(pattern, trace.output):
+            return Grade(1.0)
+        return Grade(0.0, tr("Nothing matches {pattern}.", pattern=pattern))
 
     return PlainMetric("regex", name, grade, blocks=True, pattern=pattern)
 
@@ -140,9 +146,11 @@ def checks(*, name: str = "checks") -> Metric:
 
     def grade(case: Case, trace: Trace) -> Grade:
         if not case.checks:
-            return Grade(None, "The case has no checks.")
+            return Grade(None, tr("The case has no checks."))
         failed = [_describe(check) for check in case.checks if not _passes(check, trace.output)]
-        passed, which = len(case.checks) - len(failed), f" Failed: {'; '.join(failed)}." if failed else ""
-        return Grade(passed / len(case.checks), f"{passed} of {len(case.checks)} checks passed.{which}")
+        passed = len(case.checks) - len(failed)
+        summary = tr("{n} of {total} checks passed.", n=passed, total=len(case.checks))
+        which = tr("Failed: {checks}.", checks="; ".join(failed)) if failed else ""
+        return Grade(passed / len(case.checks), f"{summary} {which}".rstrip())
 
     return PlainMetric("checks", name, grade, blocks=True)

@@ -11,9 +11,9 @@ from typing import Any
 
 from evalnb.metrics import lexical
 from evalnb.metrics.claims import (
-    NO_CLAIM,
     claims_of,
     evidence,
+    no_claim,
     precision_grade,
     states_nothing,
     support_summary,
@@ -30,7 +30,8 @@ from evalnb.metrics.judged import (
     record,
     verdicts,
 )
-from evalnb.metrics.metric import NO_REFERENCE, Grade, Metric, spec_of
+from evalnb.metrics.metric import Grade, Metric, no_reference, spec_of
+from evalnb.project.language import tr
 from evalnb.records import Case, Trace
 
 _SUPPORT = ("supported", "unsupported", "unsure")
@@ -70,16 +71,17 @@ def faithfulness(*, name: str = "faithfulness") -> Metric:
     """The share of the answer's claims that its contexts and tool results support. Unsure is not supported."""
 
     def settle(case: Case, trace: Trace) -> Grade | None:
-        return NO_CLAIM if all(map(states_nothing, claims_of(trace.output))) else None
+        return no_claim() if all(map(states_nothing, claims_of(trace.output))) else None
 
     def read(case: Case, trace: Trace, reply: dict[str, Any]) -> Grade:
         ruled = zip(claims_of(trace.output), reply["claims"], strict=True)
         claims = [{"text": text} | it for text, it in ruled if it["verdict"] != "no_claim" and not states_nothing(text)]
         if not claims:
-            return NO_CLAIM
+            return no_claim()
         if not (case.history or evidence(trace)):
-            claims = [claim | {"verdict": "unsupported", "reason": "There is no context."} for claim in claims]
-        return Grade(_share_supported(claims), support_summary(claims, "claims"), {"claims": claims})
+            claims = [claim | {"verdict": "unsupported", "reason": tr("There is no context.")} for claim in claims]
+        reason = support_summary(claims, tr("{n} of {total} claims supported."))
+        return Grade(_share_supported(claims), reason, {"claims": claims})
 
     return _rag_metric("faithfulness", name, _ask_grounding, settle=settle, read=read, offline=lexical.faithfulness)
 
@@ -88,7 +90,7 @@ def answer_relevancy(*, name: str = "answer_relevancy") -> Metric:
     """How well the answer addresses the question, true or not: 1, 0.75, 0.4 or 0."""
 
     def settle(case: Case, trace: Trace) -> Grade | None:
-        return None if claims_of(trace.output) else Grade(0.0, "The answer is empty.")
+        return None if claims_of(trace.output) else Grade(0.0, tr("The answer is empty."))
 
     def read(case: Case, trace: Trace, reply: dict[str, Any]) -> Grade:
         return Grade(_RELEVANCY[reply["relevancy"]["verdict"]], reply["relevancy"]["reason"])
@@ -101,11 +103,11 @@ def context_recall(*, name: str = "context_recall") -> Metric:
 
     def settle(case: Case, trace: Trace) -> Grade | None:
         if not any(map(claims_of, case.references)):
-            return NO_REFERENCE
+            return no_reference()
         if evidence(trace):
             return None
         statements = [{"text": text, "verdict": "unsupported"} for text in claims_of(case.references[0])]
-        return Grade(0.0, "Nothing was retrieved.", {"statements": statements})
+        return Grade(0.0, tr("Nothing was retrieved."), {"statements": statements})
 
     def read(case: Case, trace: Trace, reply: dict[str, Any]) -> Grade:
         ruled = iter(reply["statements"])
@@ -114,7 +116,8 @@ def context_recall(*, name: str = "context_recall") -> Metric:
             for texts in map(claims_of, case.references)
         ]
         best = max(filter(None, by_reference), key=_share_supported)
-        return Grade(_share_supported(best), support_summary(best, "reference statements"), {"statements": best})
+        reason = support_summary(best, tr("{n} of {total} reference statements supported."))
+        return Grade(_share_supported(best), reason, {"statements": best})
 
     return _rag_metric("context_recall", name, _ask_retrieval, settle=settle, read=read, offline=lexical.recall)
 
@@ -123,7 +126,7 @@ def context_precision(*, name: str = "context_precision") -> Metric:
     """Average precision over the ranked contexts: 1 when every relevant one comes before every irrelevant one."""
 
     def settle(case: Case, trace: Trace) -> Grade | None:
-        return None if evidence(trace) else Grade(None, "Nothing was retrieved, so there is no ranking.")
+        return None if evidence(trace) else Grade(None, tr("Nothing was retrieved, so there is no ranking."))
 
     def read(case: Case, trace: Trace, reply: dict[str, Any]) -> Grade:
         judged = [{"relevant": it["verdict"] == "relevant", "reason": it["reason"]} for it in reply["contexts"]]

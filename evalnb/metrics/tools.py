@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args
 import msgspec
 
 from evalnb.metrics.metric import Grade, Metric, PlainMetric
+from evalnb.project.language import tr
 from evalnb.records import Case, EvalnbError, ToolCall, Trace, did_you_mean
 from evalnb.records.trace import as_text
 
@@ -110,19 +111,21 @@ def tool_correctness(
     def grade(case: Case, trace: Trace) -> Grade:
         expected = case.expected_tools
         if expected is None:
-            return Grade(None, "The case has no expected tools.")
+            return Grade(None, tr("The case has no expected tools."))
         steps = align(expected, trace.tool_calls, order=order, arguments=arguments, ignore=ignored)
         matches = sum(step.status == "match" for step in steps)
         value = float(matches == len(steps)) if order == "exact" or not expected else matches / len(expected)
         faults = [_fault(step, arguments, ignored) for step in steps if step.status != "match"]
-        summary = f"Expected {_names(expected)}; called {_names(trace.tool_calls)}."
+        summary = tr(
+            "Expected {expected}; called {called}.", expected=_names(expected), called=_names(trace.tool_calls)
+        )
         return Grade(value, " ".join([summary, *faults]), _names_by_fault(steps) if faults else None)
 
     return PlainMetric("tool_correctness", name, grade, order=order, arguments=arguments, ignore=ignored)
 
 
 def _names(calls: Sequence[ToolCall]) -> str:
-    return ", ".join(call.name for call in calls) or "no tool"
+    return ", ".join(call.name for call in calls) or tr("no tool")
 
 
 def _names_by_fault(steps: list[Step]) -> dict[str, list[str]]:
@@ -137,6 +140,7 @@ def _fault(step: Step, arguments: bool, ignore: Collection[str]) -> str:
     want, call = step.expected, step.actual
     if want and call:
         if _fits(want, call, arguments, ignore):
-            return f"Out of order: {call.name}."
-        return f"Wrong arguments: {describe_call(call)}, expected {describe_call(want)}."
-    return f"{step.status.capitalize()}: {_names([one for one in (want, call) if one])}."
+            return tr("Out of order: {call}.", call=call.name)
+        return tr("Wrong arguments: {call}, expected {want}.", call=describe_call(call), want=describe_call(want))
+    name = _names([one for one in (want, call) if one])
+    return tr("Missing: {call}.", call=name) if want else tr("Extra: {call}.", call=name)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from evalnb.metrics.grader import Grader
+from evalnb.project.language import speaking
 from evalnb.project.secrets import MASK
 from evalnb.records import Answer, Case, RunStopped, Score, Trace
 from evalnb.runs.files import WATCH, FileWatch
@@ -47,7 +48,8 @@ class Loop:
         """Do the jobs, at most `workers` at a time."""
         async with session:
             await self._grader.prepare()
-            tasks = [asyncio.create_task(self._work(jobs)) for _ in range(workers)]
+            with speaking(self._grader.language):
+                tasks = [asyncio.create_task(self._work(jobs)) for _ in range(workers)]
             try:
                 ended, working = await asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION)
                 if errors := [error for task in ended if (error := task.exception())]:

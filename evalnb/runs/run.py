@@ -1,6 +1,6 @@
 """A stored run. Each part is read from its folder when first asked for."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
@@ -242,6 +242,12 @@ class Run:
         from evalnb.views.fragments import run_html
 
         return run_html(self)
+
+
+def run_names(runs: Sequence[Run]) -> list[str]:
+    """What to call each run: its name, with the end of its id where two share one."""
+    names = [run.name for run in runs]
+    return [run.name if names.count(run.name) == 1 else f"{run.name} ({run.id[-6:]})" for run in runs]
 
 
 def score_file(metric: str) -> str:

@@ -4,7 +4,7 @@ from evalnb.analysis.calibration import Calibration
 from evalnb.analysis.judge_check import Correction, Disagreement, JudgeCheck
 from evalnb.analysis.phrases import listed
 from evalnb.analysis.resampling import Interval
-from evalnb.views.language import said, tr
+from evalnb.project.language import said, tr
 from evalnb.views.numbers import NONE, number, short
 from evalnb.views.outline import MOST_ROWS, Outline, Row, Section
 from evalnb.views.summaries import is_lexical, metric_label, notes

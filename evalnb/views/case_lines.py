@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from evalnb.analysis.evidence_line import evidence_line
 from evalnb.analysis.evidence_listing import Entry, Listing, State, Value
 from evalnb.analysis.evidence_reader import Material
-from evalnb.views.language import said, tr
+from evalnb.project.language import said, tr
+from evalnb.runs.run import run_names
 from evalnb.views.numbers import NONE, both, short
-from evalnb.views.summaries import MARKS, metric_label, run_names
+from evalnb.views.summaries import MARKS, metric_label
 from evalnb.views.tables import Cell, Table, one_line, width
 
 _QUESTION_WIDTH = 40

@@ -10,16 +10,18 @@ from evalnb.analysis.evidence_diff import Piece
 from evalnb.analysis.evidence_line import evidence_line
 from evalnb.analysis.evidence_listing import Column, Listing, Row
 from evalnb.analysis.evidence_reader import Material
+from evalnb.project.language import said, tr
 from evalnb.records import Score, Trace
 from evalnb.records.trace import as_text
+from evalnb.runs.run import run_names
 from evalnb.views.case_lines import entry_cell, value_text
 from evalnb.views.html import environment, left_out
-from evalnb.views.language import said, tr
 from evalnb.views.numbers import money, number
-from evalnb.views.summaries import is_lexical, metric_label, notes, run_names
+from evalnb.views.summaries import is_lexical, metric_label, notes
 from evalnb.views.tables import Cell, one_line
 
 _MOST_RUNS_ABREAST = 5
+_MOST_CELLS_ABREAST = 11
 
 
 class CaseViews:
@@ -30,7 +32,8 @@ class CaseViews:
         self.names = run_names(listing.runs)
         self.metrics = {column.info.name: metric_label(column.info) for column in listing.columns}
         self.heads, self._lines = self._layout()
-        helpers = {"views": self, "longest": longest, "as_text": as_text}
+        many = " ev-many" * (len(self.heads) > _MOST_CELLS_ABREAST)
+        helpers = {"views": self, "longest": longest, "as_text": as_text, "many": many}
         self._macros: Any = environment().get_template("cases.html").make_module(helpers)
 
     def _layout(self) -> tuple[list[Cell], list[tuple[str, Sequence[Column | None]]]]:

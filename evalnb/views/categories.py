@@ -5,10 +5,10 @@ from collections import Counter
 from evalnb.analysis.comparison import Comparison
 from evalnb.analysis.deltas import CategoryDelta
 from evalnb.analysis.evidence_listing import graded_metrics, leading_metric
-from evalnb.runs.run import Run
-from evalnb.views.language import cases_count, tr
+from evalnb.project.language import cases_count, tr
+from evalnb.runs.run import Run, run_names
 from evalnb.views.numbers import NONE, both, decimals, number
-from evalnb.views.summaries import change_cell, metric_label, run_names
+from evalnb.views.summaries import change_cell, metric_label
 from evalnb.views.tables import Cell, Table, one_line
 
 _MOST_ROWS = 30

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 from evalnb.analysis.comparison import Comparison
 from evalnb.analysis.deltas import PairedScores
 from evalnb.analysis.evidence_listing import Column, Listing, leading_metric
+from evalnb.project.language import cases_count, tr
+from evalnb.runs.run import run_names
 from evalnb.views.drawing import BETTER, INK, WORSE, Chart, draw_chart, label, label_pixels
-from evalnb.views.language import cases_count, tr
 from evalnb.views.numbers import NONE, number, short
-from evalnb.views.summaries import MARKS, metric_label, run_names
+from evalnb.views.summaries import MARKS, metric_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,10 +9,10 @@ from evalnb.analysis.phrases import listed
 from evalnb.analysis.verdicts import RuleResult
 from evalnb.gating.outcome import Outcome, SuiteOutcome
 from evalnb.gating.verdict import Verdict
+from evalnb.project.language import cases_count, said, speaking, tr
 from evalnb.records import MEASURES
 from evalnb.views import numbers, summaries
 from evalnb.views.failing import FailingCases
-from evalnb.views.language import cases_count, said, speaking, tr
 from evalnb.views.markdown import bullets, escape, table_markdown
 from evalnb.views.tables import Cell, Table, one_line
 

@@ -7,9 +7,9 @@ from typing import Any
 import ipywidgets
 from markupsafe import Markup
 
+from evalnb.project.language import language, speaking
 from evalnb.records import EvalnbError
 from evalnb.views.html import fragment
-from evalnb.views.language import language, speaking
 
 
 class Panel(ipywidgets.VBox):  # type: ignore[misc]

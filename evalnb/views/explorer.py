@@ -8,6 +8,7 @@ import ipywidgets
 
 from evalnb.analysis.comparison import Comparison, as_run, compare
 from evalnb.gating.verdict import Verdict
+from evalnb.project.language import speaking, tr
 from evalnb.records import EvalnbError
 from evalnb.runs.baselines import find_baseline, promotions
 from evalnb.runs.lookup import RunLike, list_runs, load_run
@@ -17,7 +18,6 @@ from evalnb.views.controls import Panel, bar, offer, set_visible, styled
 from evalnb.views.explorer_actions import Collector, Decision
 from evalnb.views.explorer_cases import CaseBrowser
 from evalnb.views.html import asset
-from evalnb.views.language import speaking, tr
 from evalnb.views.notebook import show
 from evalnb.views.numbers import moment
 from evalnb.views.overview import Shown, subject_of

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Sequence
 import ipywidgets
 import msgspec
 
+from evalnb.project.language import tr
 from evalnb.project.root import project_root, resolve, shown
 from evalnb.records import Case
 from evalnb.runs.baselines import current_promotion, objection, promote
-from evalnb.runs.run import Run
+from evalnb.runs.run import Run, run_names
 from evalnb.views.controls import Panel, bar, heading, offer, set_visible, styled
-from evalnb.views.language import tr
-from evalnb.views.summaries import notes, run_names
+from evalnb.views.summaries import notes
 from evalnb.views.tables import one_line
 
 _COLLECTION = "datasets/regressions.yaml"

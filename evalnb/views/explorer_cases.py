@@ -10,15 +10,15 @@ from markupsafe import Markup
 
 from evalnb.analysis.comparison import Comparison
 from evalnb.analysis.evidence_listing import Listing, Row
+from evalnb.project.language import cases_count, said, tr
 from evalnb.records import Case
-from evalnb.runs.run import Run
+from evalnb.runs.run import Run, run_names
 from evalnb.views import fragments
 from evalnb.views.case_lines import state_labels
 from evalnb.views.controls import Panel, bar, heading, offer, set_visible, styled
 from evalnb.views.html import fragment
-from evalnb.views.language import cases_count, said, tr
 from evalnb.views.notebook import is_live
-from evalnb.views.summaries import notes, run_names
+from evalnb.views.summaries import notes
 
 PAGE = 10
 _MOST_READ_AHEAD = 20_000

@@ -8,14 +8,13 @@ from evalnb.analysis.comparison import Comparison
 from evalnb.analysis.evidence_case import latest_case
 from evalnb.analysis.evidence_listing import Column, Listing
 from evalnb.analysis.evidence_reader import Material
+from evalnb.project.language import said, tr
 from evalnb.records.wording import Text
 from evalnb.runs.lookup import Runs
 from evalnb.runs.record import MetricSummary
-from evalnb.runs.run import Run
-from evalnb.views.language import said, tr
+from evalnb.runs.run import Run, run_names
 from evalnb.views.overview import Shown, overview, subject_of
 from evalnb.views.spreadsheets import Rows
-from evalnb.views.summaries import run_names
 
 _CHANGE = ("baseline", "candidate", "delta", "low", "high", "paired")
 _METRIC_FIELDS = ("metric", *_CHANGE, "se", "unpaired", "regressed", "improved", "worst_case", "conclusion")

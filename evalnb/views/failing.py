@@ -10,8 +10,8 @@ from evalnb.analysis.evidence_line import evidence_line
 from evalnb.analysis.evidence_listing import Column, Listing
 from evalnb.analysis.verdicts import RuleStatus
 from evalnb.gating.verdict import Verdict
+from evalnb.project.language import said
 from evalnb.views.case_lines import case_cell, entry_cell
-from evalnb.views.language import said
 from evalnb.views.summaries import metric_label, notes
 from evalnb.views.tables import Cell
 

@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from evalnb.analysis.evidence_listing import Listing, Row
 from evalnb.formats.notices import is_routine
+from evalnb.project.language import cases_count, speaking, tr
 from evalnb.records import Cases
 from evalnb.runs.run import Run
 from evalnb.views.case_lines import state_labels
@@ -15,7 +16,6 @@ from evalnb.views.cases import CaseViews
 from evalnb.views.categories import categories_table
 from evalnb.views.charts import charts
 from evalnb.views.html import fragment, render
-from evalnb.views.language import cases_count, speaking, tr
 from evalnb.views.overview import Overview, Shown, overview, prompt_diff, subject_of
 from evalnb.views.summaries import notes, runs_table
 from evalnb.views.tables import Cell, Table, one_line

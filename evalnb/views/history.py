@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from evalnb.analysis.best import Distance
 from evalnb.analysis.history import History
 from evalnb.analysis.trends import Change, Line, Track
+from evalnb.project.language import said, tr
 from evalnb.records import MEASURES
-from evalnb.views.language import said, tr
 from evalnb.views.numbers import decimals, moment, number, short
 from evalnb.views.outline import Outline, Row, Section, listing
 from evalnb.views.summaries import metric_label, notes

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 from evalnb.analysis.trends import Track
+from evalnb.project.language import tr
 from evalnb.records import MEASURES
 from evalnb.views.drawing import ACCENT, BETTER, INK, WORSE, Chart, draw_chart
-from evalnb.views.language import tr
 from evalnb.views.numbers import number
 
 if TYPE_CHECKING:

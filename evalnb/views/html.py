@@ -8,10 +8,10 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from evalnb.project.language import cases_count, language, said, speaking, tr
 from evalnb.records.wording import Text
 from evalnb.version import __version__
 from evalnb.views import numbers
-from evalnb.views.language import cases_count, language, said, speaking, tr
 from evalnb.views.tables import one_line
 
 _HERE = Path(__file__).parent

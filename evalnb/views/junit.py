@@ -6,9 +6,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from evalnb.analysis.verdicts import Rule
 from evalnb.gating.outcome import Outcome, SuiteOutcome
 from evalnb.gating.verdict import Verdict
+from evalnb.project.language import said, speaking
 from evalnb.views.comment import conclusions
 from evalnb.views.failing import FailingCases
-from evalnb.views.language import said, speaking
 from evalnb.views.tables import one_line
 
 _ELEMENTS = {"block": "failure", "undecided": "error", "skipped": "skipped"}

@@ -9,6 +9,7 @@ import ipywidgets
 from markupsafe import Markup
 
 from evalnb.analysis.labelling import Sitting
+from evalnb.project.language import speaking, tr
 from evalnb.records import Case, ToolCall
 from evalnb.records.trace import as_text
 from evalnb.runs.labels import labelled_metric
@@ -17,7 +18,6 @@ from evalnb.runs.starting import require_count
 from evalnb.views.controls import Panel, bar, set_visible, styled
 from evalnb.views.explorer_actions import Collector
 from evalnb.views.html import asset, fragment, render
-from evalnb.views.language import speaking, tr
 from evalnb.views.notebook import connected_only_if_live, show
 from evalnb.views.numbers import short
 from evalnb.views.summaries import notes

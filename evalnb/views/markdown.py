@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from evalnb.analysis.evidence_listing import Listing
+from evalnb.project.language import said, speaking, tr
 from evalnb.runs.run import Run
 from evalnb.views.case_lines import worst_cases
-from evalnb.views.language import said, speaking, tr
 from evalnb.views.overview import Part, Shown, overview, prompt_diff, subject_of
 from evalnb.views.summaries import runs_table
 from evalnb.views.tables import Table, one_line

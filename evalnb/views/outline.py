@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
+from evalnb.project.language import tr
 from evalnb.records.wording import Text
-from evalnb.views.language import tr
 from evalnb.views.tables import Cell, Table
 
 if TYPE_CHECKING:

@@ -17,13 +17,13 @@ from evalnb.analysis.phrases import listed
 from evalnb.analysis.verdicts import VerdictRecord, stored_verdict
 from evalnb.formats.notices import is_routine
 from evalnb.gating.verdict import Verdict
+from evalnb.project.language import cases_count, said, tr
 from evalnb.project.secrets import mask
 from evalnb.records.trace import as_text
 from evalnb.records.wording import Text, joined
 from evalnb.runs.baselines import is_promoted
-from evalnb.runs.run import Run
+from evalnb.runs.run import Run, run_names
 from evalnb.views import summaries
-from evalnb.views.language import cases_count, said, tr
 from evalnb.views.numbers import NONE, moment
 from evalnb.views.tables import Table, one_line
 
@@ -119,7 +119,7 @@ def _standing_verdict(run: Run) -> VerdictRecord | None:
 
 
 def _of_comparison(comparison: Comparison, given: VerdictRecord | None) -> Overview:
-    baseline, *names = summaries.run_names(comparison.runs)
+    baseline, *names = run_names(comparison.runs)
     several = len(names) > 1
     parts, notices = [], []
     for name, pair in zip(names, comparison.pairs, strict=True):
@@ -202,7 +202,7 @@ def _own_notices(runs: list[Run]) -> Iterable[str]:
             names=", ".join(lexical),
         )
     yield from _stored_notices(runs, routine=False)
-    for name, run in zip(summaries.run_names(runs), runs, strict=True):
+    for name, run in zip(run_names(runs), runs, strict=True):
         if run.record.decision == "rejected":
             yield tr("{name} was rejected.", name=name) + (f" {run.record.note}" if run.record.note else "")
         elif run.record.note:
@@ -210,7 +210,7 @@ def _own_notices(runs: list[Run]) -> Iterable[str]:
 
 
 def _stored_notices(runs: list[Run], *, routine: bool) -> list[str]:
-    named = zip(summaries.run_names(runs), runs, strict=True)
+    named = zip(run_names(runs), runs, strict=True)
     found = ((name, notice) for name, run in named for notice in run.record.notices if is_routine(notice) == routine)
     return _each_once(found, len(runs))
 

@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
+from evalnb.project.language import speaking, tr
 from evalnb.project.writing import write_atomically, write_text
 from evalnb.records import EvalnbError
 from evalnb.runs.lookup import Runs
-from evalnb.views.language import speaking, tr
 from evalnb.views.overview import Shown
 
 KINDS = (".html", ".md", ".csv", ".xlsx")

@@ -14,12 +14,12 @@ import msgspec
 from markupsafe import Markup, escape
 
 from evalnb.analysis.evidence_listing import STATES, Listing, Row
+from evalnb.project.language import said, tr
 from evalnb.project.secrets import Masker
 from evalnb.views.case_lines import state_labels
 from evalnb.views.cases import CaseViews
 from evalnb.views.fragments import overview_markup, tally
 from evalnb.views.html import environment
-from evalnb.views.language import said, tr
 from evalnb.views.overview import Shown, overview, subject_of
 from evalnb.views.tables import one_line
 

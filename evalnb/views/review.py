@@ -1,8 +1,8 @@
 """A review: the cases that need attention, the categories, and the proposed fast suite."""
 
 from evalnb.analysis.review import FEWEST_RUNS, THIN, CaseReview, CategoryReview, Review
+from evalnb.project.language import cases_count, tr
 from evalnb.views.history import runs_count
-from evalnb.views.language import cases_count, tr
 from evalnb.views.numbers import short
 from evalnb.views.outline import Outline, Row, Section, listing
 from evalnb.views.summaries import notes

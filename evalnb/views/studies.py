@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from evalnb.analysis.study import Study
+from evalnb.project.language import said, speaking
 from evalnb.project.writing import write_text
 from evalnb.records import EvalnbError
-from evalnb.views.language import said, speaking
 from evalnb.views.outline import Outline
 from evalnb.views.tables import one_line
 

@@ -6,12 +6,12 @@ from evalnb.analysis.comparison import Comparison
 from evalnb.analysis.deltas import SLIGHT, Direction, MeasureDelta, MetricDelta
 from evalnb.analysis.estimates import MeanEstimate, mean_of
 from evalnb.analysis.verdicts import RuleResult, VerdictRecord
+from evalnb.project.language import cases_count, said, tr
 from evalnb.records import MEASURES, MetricInfo
 from evalnb.runs.baselines import Promotion, promotions
 from evalnb.runs.record import MetricSummary, Spend
-from evalnb.runs.run import Run
+from evalnb.runs.run import Run, run_names
 from evalnb.views import numbers
-from evalnb.views.language import cases_count, said, tr
 from evalnb.views.numbers import NONE, number, short
 from evalnb.views.tables import Cell, Table, Tone, one_line
 
@@ -88,12 +88,6 @@ def _run_row(run: Run, info: MetricInfo) -> list[Cell | str]:
 def _mean_interval(found: MeanEstimate, places: int) -> Cell:
     ends = NONE if found.low is None else f"[{number(found.low, places)}, {number(found.high, places)}]"
     return Cell(ends, f"se {number(found.se, places)}" if found.se else "")
-
-
-def run_names(runs: Sequence[Run]) -> list[str]:
-    """What to call each run: its name, with the end of its id where two share one."""
-    names = [run.name for run in runs]
-    return [run.name if names.count(run.name) == 1 else f"{run.name} ({run.id[-6:]})" for run in runs]
 
 
 def comparison_metrics(comparison: Comparison) -> Table:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from markupsafe import Markup
 
 from evalnb.analysis.sweep import Measure, Sweep, SweepCell, label_of, value_label
+from evalnb.project.language import cases_count, said, speaking, tr
 from evalnb.project.writing import write_text
 from evalnb.views.drawing import ACCENT, INK, Chart, draw_chart
-from evalnb.views.language import cases_count, said, speaking, tr
 from evalnb.views.numbers import NONE, decimals, number
 from evalnb.views.summaries import metric_label, notes, runs_table, status_cell, status_label
 from evalnb.views.tables import Cell, Table, one_line
@@ -128,7 +128,7 @@ def _verdict(cell: SweepCell) -> Cell:
 def _grid(sweep: Sweep) -> Table:
     """A row for each value of the first axis, and a column for each combination of the others."""
     first, *others = sweep.axes
-    best = sweep.best_of_each()
+    best = {repr(cell.parameters[first]): cell.quality for cell in sweep.best_of_each()}
     rows: dict[str, list[SweepCell]] = defaultdict(list)
     for cell in sweep.cells:
         rows[repr(cell.parameters[first])].append(cell)
@@ -136,7 +136,11 @@ def _grid(sweep: Sweep) -> Table:
     def shown(cell: SweepCell) -> Cell:
         quality = _quality(sweep, cell)
         note = notes(tr("Failed") if cell.error else cell.status and status_label(cell.status), quality.note)
-        return Cell(f"★ {quality.text}", note, "better") if cell in best else Cell(quality.text, note)
+        is_best = cell.quality is not None and cell.quality == best[repr(cell.parameters[first])]
+        text = f"★ {quality.text}" if is_best else quality.text
+        if cell.status in ("block", "undecided"):
+            return Cell(text, note, "worse" if cell.status == "block" else "warn")
+        return Cell(text, note, "better") if is_best else Cell(text, note)
 
     head = [label_of({axis: cell.parameters[axis] for axis in others}) for cell in next(iter(rows.values()))]
     body = [[Cell(value_label(row[0].parameters[first])), *map(shown, row)] for row in rows.values()]

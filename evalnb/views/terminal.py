@@ -6,10 +6,10 @@ from itertools import zip_longest
 
 from evalnb.analysis.comparison import Comparison
 from evalnb.analysis.evidence_listing import Listing
+from evalnb.project.language import said, speaking, tr
 from evalnb.runs.baselines import Promotion
 from evalnb.runs.run import Run
 from evalnb.views.case_lines import worst_cases
-from evalnb.views.language import said, speaking, tr
 from evalnb.views.overview import Part, Shown, overview, prompt_diff, subject_of
 from evalnb.views.summaries import promotions_table, runs_table
 from evalnb.views.tables import Cell, Table, one_line, width

@@ -8,10 +8,10 @@ from support.runs import stored_run
 from evalnb import Trace, gate
 from evalnb.ci.github import Thread
 from evalnb.gating.outcome import Outcome, SuiteOutcome
+from evalnb.project.language import speaking
 from evalnb.records.wording import Text
 from evalnb.views import comment
 from evalnb.views.junit import junit_xml
-from evalnb.views.language import speaking
 from evalnb.views.markdown import document
 from evalnb.views.terminal import verdict_text
 

@@ -120,7 +120,7 @@ def test_renumbered_cases_do_not_pass_as_edits():
 
     verdict = evalnb.gate(run("new", "aXbc", 0), run("base", "abc", 1), DELTA)
     assert verdict.status == "undecided"
-    assert "The ids moved: the baseline has 1 case under another id: c2" in verdict.sentence.en
+    assert "The ids moved: the baseline has 2 cases under another id: c2, c3" in verdict.sentence.en
 
 
 def test_a_rule_cut_off_by_another_block_is_not_called_noise():

@@ -11,7 +11,7 @@ import evalnb
 from evalnb.views.terminal import runs_text, verdict_text
 
 PACKAGE = Path(evalnb.__file__).parent
-CHINESE = json.loads((PACKAGE / "views/assets/zh.json").read_text(encoding="utf-8"))
+CHINESE = json.loads((PACKAGE / "project/zh.json").read_text(encoding="utf-8"))
 
 
 def labels():

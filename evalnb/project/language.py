@@ -1,4 +1,4 @@
-"""The views' own words, in the project's language."""
+"""The views' labels and the built-in metrics' reasons, in the project's language."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,13 +15,13 @@ _language: ContextVar[Language | None] = ContextVar("language", default=None)
 
 
 def language() -> Language:
-    """The language of the view being drawn; English outside `speaking`."""
+    """The language being written; English outside `speaking`."""
     return _language.get() or "en"
 
 
 @contextmanager
 def speaking(chosen: Language | None = None) -> Iterator[None]:
-    """Draw in a language: by default that of an enclosing block, or else the project's. Also a decorator."""
+    """Write in a language: by default that of an enclosing block, or else the project's. Also a decorator."""
     token = _language.set(chosen or _language.get() or load_config().language)
     try:
         yield
@@ -31,11 +31,11 @@ def speaking(chosen: Language | None = None) -> Iterator[None]:
 
 @cache
 def _chinese() -> dict[str, str]:
-    return msgspec.json.decode((Path(__file__).parent / "assets" / "zh.json").read_bytes(), type=dict[str, str])
+    return msgspec.json.decode((Path(__file__).parent / "zh.json").read_bytes(), type=dict[str, str])
 
 
 def tr(english: str, /, **values: object) -> str:
-    """A label in the current language, with its `{fields}` filled in. Chinese ones are in `assets/zh.json`."""
+    """A label in the current language, with its `{fields}` filled in. Chinese ones are in `zh.json`."""
     label = _chinese().get(english, english) if language() == "zh" else english
     return label.format(**values) if values else label
 
