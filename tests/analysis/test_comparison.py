@@ -121,3 +121,10 @@ def test_two_files_do_not_differ_merely_by_their_names(project):
     for name in ("old.csv", "new.csv"):
         (project / name).write_text("id,quality\na,1\nb,0\n")
     assert evalnb.compare("old.csv", "new.csv").differences == []
+
+
+def test_a_renamed_metric_still_shows_its_fall():
+    before, after = (stored_run("run", named([score] * 2), metric=name) for name, score in (("old", 1), ("new", 0.25)))
+    notices = " ".join(notice.en for notice in evalnb.compare(before, after).notices)
+    assert f"Only run ({before.id[-6:]}) has old (1.00)" in notices
+    assert "has new (0.25)" in notices

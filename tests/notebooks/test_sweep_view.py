@@ -108,3 +108,9 @@ def test_the_view_speaks_chinese_when_the_project_does(sweep, project):
     text = re.sub(r"<style.*?</style>|<[^>]*>", " ", sweep._repr_html_(), flags=re.S)
     own_words = {"models", "model", "prompt", "big", "small", "long", "short", "quality", "full"}
     assert set(re.findall("[A-Za-z]{3,}", re.sub(r"\d{8}-\S+", "", text))) <= own_words
+
+
+def test_the_grid_stars_each_cell_that_ties_for_best_and_never_paints_a_block_green():
+    page = Sweep("s", [cell("a", "p", 0.5), cell("a", "q", 0.5, status="block"), cell("a", "r", 0.2)])._repr_html_()
+    starred = re.findall(r'ev-(better|worse)"[^>]*>★', page)
+    assert starred == ["better", "worse"]

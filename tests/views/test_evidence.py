@@ -118,3 +118,15 @@ def test_two_scores_that_differ_never_read_the_same():
 def test_measures_carry_their_units():
     assert [number(value, metric="latency") for value in (1.5, 0.00581)] == ["1.50 s", "5.81 ms"]
     assert number(-0.0004, metric="cost", signed=True) == "-$0.0004"
+
+
+def test_of_two_cases_that_fell_as_far_the_one_that_fell_on_more_metrics_leads():
+    cases = [Case(name, name) for name in ("once", "twice")]
+
+    def run(name, failed):
+        pairs = [(case.id, metric) for case in cases for metric in "ab"]
+        scores = [Score(case, 0, metric, float((case, metric) not in failed), "scored") for case, metric in pairs]
+        return graded_run(name, cases, {case.id: Trace("answer") for case in cases}, scores)
+
+    page = evalnb.compare(run("old", []), run("new", [("once", "a"), ("twice", "a"), ("twice", "b")]))._repr_html_()
+    assert re.findall(r'class="[^"]*\bev-id\b[^>]*>([^<]*)', page) == ["twice", "once"]

@@ -58,3 +58,15 @@ def test_a_chinese_project_gets_chinese_views(project):
         assert "不再调用 get_weather" in view
         assert not re.search("Diagnosis|Baseline|Metric|Worst", view)
     assert "状态" in runs_text(evalnb.list_runs())
+
+
+def test_built_in_metrics_give_their_reasons_in_the_projects_language(project):
+    case = evalnb.Case("c", "退款多久到账？", reference="三天", expected_tools=["查订单"])
+
+    def reasons():
+        run = evalnb.evaluate(lambda case: "不知道", [case], metrics=["tool_correctness", "contains", "checks"])
+        return [score.reason for score in run.scores if score.reason]
+
+    assert [bool(re.search("[a-z]{3} ", reason)) for reason in reasons()] == [True] * 3
+    (project / "evalnb.yaml").write_text("language: zh\n", encoding="utf-8")
+    assert [bool(re.search("[a-z]{3} ", reason)) for reason in reasons()] == [False] * 3
