@@ -1,6 +1,8 @@
 """Time `load_cases` and `import_run` at two sizes, each in a process of its own.
 
 python benchmarks/reading.py [--cases 10000 100000] [--formats jsonl csv]
+
+JSON Lines is left out by default, as speed.py times it.
 """
 
 import argparse
@@ -66,7 +68,7 @@ def measure(call: str, path: Path) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", type=int, nargs=2, default=[10_000, 100_000])
-    parser.add_argument("--formats", nargs="+", default=["jsonl", "csv", "json", "yaml"])
+    parser.add_argument("--formats", nargs="+", default=["csv", "json", "yaml"])
     options = parser.parse_args()
     print("| call | format | {:,} cases | {:,} cases | ratio | peak memory |".format(*options.cases))
     print("|---|---|---|---|---|---|")
