@@ -138,8 +138,9 @@ class PairedScores:
     ) -> None:
         self.info, self.before, self.after, self.pairing, self.keys = info, before, after, pairing, keys
         self.sign = 1 if info.higher_is_better else -1
-        old, new = before.means, after.means
-        self.deltas = {case: difference(old[case], new[case]) for case in pairing.paired if case in old and case in new}
+        cases = pairing.paired
+        pairs = zip(cases, map(before.means.get, cases), map(after.means.get, cases), strict=True)
+        self.deltas = {case: difference(old, new) for case, old, new in pairs if old is not None and new is not None}
 
     @cached_property
     def span(self) -> float | None:

@@ -242,11 +242,9 @@ class _Scope:
         return CaseTrials(before, after, len(outcomes))
 
     def _pulling_down(self) -> list[str]:
-        if self.is_floor:
-            drops = {case: self.sign * (self.rule.limit - self.after[case]) for case in self.scored}
-        else:
-            drops = {case: -self.sign * self.deltas[case] for case in self.scored}
-        return sorted((case for case, drop in drops.items() if drop > 0), key=drops.__getitem__, reverse=True)
+        values, held_to = (self.after, self.rule.limit) if self.is_floor else (self.deltas, 0.0)
+        drops = {case: drop for case, value in values.items() if (drop := self.sign * (held_to - value)) > 0}
+        return sorted(self._covered(drops), key=drops.__getitem__, reverse=True)
 
     def check_cases(self) -> Check:
         """A limit on how far any one case may move."""

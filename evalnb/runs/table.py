@@ -42,7 +42,9 @@ class ScoreTable:
         self._means = None
         trials = self.outcomes[case_id]
         if trial >= len(trials):
-            trials += [None] * (trial - len(trials)) + [outcome]
+            if trial > len(trials):
+                trials += [None] * (trial - len(trials))
+            trials.append(outcome)
             return False
         replaced, trials[trial] = trials[trial], outcome
         return replaced is not None
@@ -54,13 +56,13 @@ class ScoreTable:
 
     def values(self, case_id: str) -> list[float]:
         """A case's scored trials, in order."""
-        return [outcome for outcome in self.outcomes[case_id] if isinstance(outcome, float)]
+        return _scored(self.outcomes[case_id])
 
     @property
     def means(self) -> dict[str, float]:
         """The mean of each case that has a scored trial."""
         if self._means is None:
-            self._means = {case: mean(values) for case in self.outcomes if (values := self.values(case))}
+            self._means = {case: mean(values) for case, trials in self.outcomes.items() if (values := _scored(trials))}
         return self._means
 
     def gap(self, case_id: str) -> Status | None:
@@ -105,6 +107,10 @@ class ScoreTable:
             worst_case=worst_case,
             worst=None if worst_case is None else means[worst_case],
         )
+
+
+def _scored(trials: list[Outcome]) -> list[float]:
+    return [outcome for outcome in trials if isinstance(outcome, float)]
 
 
 def mean(values: Sequence[float]) -> float:
