@@ -23,9 +23,9 @@ SMALL, MEDIUM, LARGE = 100, 10_000, 100_000
 BLOCKED = (1,)
 
 
-def step(name: str, size: int, scratch: Path, repeats: int = 1) -> Timing:
+def step(name: str, size: int, scratch: Path) -> Timing:
     """A step of workload.py in the project of that size, which is made on first use."""
-    return timed([sys.executable, HERE / "workload.py", name, size], project(size, scratch), repeats=repeats)
+    return timed([sys.executable, HERE / "workload.py", name, size], project(size, scratch))
 
 
 def project(size: int, scratch: Path) -> Path:
@@ -40,7 +40,9 @@ def project(size: int, scratch: Path) -> Path:
 def by_size(title: str, jobs: dict[str, Callable[[int], Timing]]) -> None:
     rows = []
     for name, job in jobs.items():
-        small, medium, large = map(job, (SMALL, MEDIUM, LARGE))
+        # The sizes take turns, so that a slow minute of the machine does not fall on one alone.
+        rounds = [[job(size) for size in (SMALL, MEDIUM, LARGE)] for _ in range(3)]
+        small, medium, large = (sorted(runs)[1] for runs in zip(*rounds, strict=True))
         seconds = [small.seconds, medium.seconds, large.seconds]
         rows.append([name, *seconds, f"{large.seconds / medium.seconds:.1f}", f"{large.megabytes:.0f}"])
     table(title, ["", f"{SMALL} cases, s", f"{MEDIUM:,}, s", f"{LARGE:,}, s", "last ratio", "peak MB"], rows)
@@ -49,8 +51,8 @@ def by_size(title: str, jobs: dict[str, Callable[[int], Timing]]) -> None:
 def python(scratch: Path, options: argparse.Namespace) -> None:
     def inside(name: str) -> Callable[[int], Timing]:
         def job(size: int) -> Timing:
-            runs = [step(name, size, scratch) for _ in range(1 if size == LARGE else 3)]
-            return sorted(run._replace(seconds=float(run.said.split()[-1])) for run in runs)[len(runs) // 2]
+            run = step(name, size, scratch)
+            return run._replace(seconds=float(run.said.split()[-1]))
 
         return job
 
@@ -60,9 +62,7 @@ def python(scratch: Path, options: argparse.Namespace) -> None:
 
 def commands(scratch: Path, options: argparse.Namespace) -> None:
     def command(*words: str, codes: tuple[int, ...] = (0,)) -> Callable[[int], Timing]:
-        return lambda size: timed(
-            [*EVALNB, *words], project(size, scratch), repeats=1 if size == LARGE else 3, codes=codes
-        )
+        return lambda size: timed([*EVALNB, *words], project(size, scratch), codes=codes)
 
     gate = ("gate", "candidate", "--baseline", "base", "--rules", "rules.yaml")
     jobs = {
