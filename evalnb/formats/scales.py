@@ -110,7 +110,18 @@ def describe(name: str, header: str, values: Collection[float], meanings: Meanin
     elif not scale:
         verdicts = bool(values) and all(isinstance(value, bool) for value in values)
         scale = UNIT if verdicts else usual.scale if usual else None
-    return MetricInfo(name, scale, _direction(name, usual, meanings, table))
+    higher = _direction(name, usual, meanings, table)
+    if higher is None:
+        table.notice(f"Higher {name} was taken as better. {direction_advice(name)}")
+    return MetricInfo(name, scale, higher is not False, direction_assumed=higher is None)
+
+
+def direction_advice(name: str) -> str:
+    """How to state a metric's direction when its file is read."""
+    return (
+        f'Say which is better: higher_is_better={{"{name}": False}} (--lower-is-better "{name}"), '
+        f'or True (--higher-is-better "{name}").'
+    )
 
 
 def _outside(values: Collection[float], scale: Scale | None) -> list[float]:
@@ -132,22 +143,20 @@ def _given_scale(name: str, header: str, meanings: Meanings) -> Scale | None:
     return low, high
 
 
-def _direction(name: str, usual: MetricInfo | None, meanings: Meanings, table: Table) -> bool:
+def _direction(name: str, usual: MetricInfo | None, meanings: Meanings, table: Table) -> bool | None:
+    """Whether higher is better; None where nothing says."""
     for key, higher in meanings.higher_is_better.items():
         if plain_name(key) == plain_name(name):
             if not isinstance(higher, bool):
                 raise EvalnbError(f"higher_is_better for {name} must be True or False, not {higher!r}.")
             return higher
-    lower = f'higher_is_better={{"{name}": False}} (--lower-is-better "{name}")'
-    if usual:
+    if usual and not usual.direction_assumed:
         if not usual.higher_is_better and name not in table.metrics:
             table.notice(f"Lower {name} was taken as better. If not, set higher_is_better (--higher-is-better).")
         return usual.higher_is_better
     if _BAD.search(_words(name)) or _SPENT.search(_words(name)):
         raise EvalnbError(
             f"{table.where} does not say whether more {name} is better or worse, and tools differ. "
-            f'Say which: {lower}, or True (--higher-is-better "{name}").'
+            f"{direction_advice(name)}"
         )
-    if not _GOOD.search(_words(name)):
-        table.notice(f"Higher {name} was taken as better. If not, import with {lower}.")
-    return True
+    return True if _GOOD.search(_words(name)) else None

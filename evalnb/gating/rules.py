@@ -13,6 +13,7 @@ import msgspec
 
 from evalnb.analysis.verdicts import Rule
 from evalnb.formats.fields import plain_name
+from evalnb.formats.scales import direction_advice
 from evalnb.project.config import Config, load_config
 from evalnb.project.reading import parse_yaml, read_text
 from evalnb.project.root import project_root, resolve, shown
@@ -122,7 +123,20 @@ def bound_rules(rules: Iterable[Rule], runs: Sequence[Run]) -> list[Rule]:
         bound.append(
             msgspec.structs.replace(rule, metric=metric, category=rule.category and _category(rule.category, runs))
         )
+    _refuse_assumed_directions(bound, runs)
     return bound
+
+
+def _refuse_assumed_directions(rules: Sequence[Rule], runs: Sequence[Run]) -> None:
+    """More `typos` must not pass as better. A negative limit on change speaks of a fall, and so settles it."""
+    settled = {rule.metric for rule in rules if rule.kind != "threshold" and rule.limit < 0}
+    for metric in (rule.metric for rule in rules if rule.metric not in settled):
+        infos = [run.metrics[metric] for run in runs if metric in run.metrics]
+        if infos and all(info.direction_assumed for info in infos):
+            raise EvalnbError(
+                f"A rule limits {metric}, but {runs[0].name} does not say whether more of it is better or worse. "
+                f"Read its file again. {direction_advice(metric)}"
+            )
 
 
 def _built_in() -> Collection[str]:

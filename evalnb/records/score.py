@@ -62,6 +62,8 @@ class MetricInfo(msgspec.Struct, frozen=True, omit_defaults=True):
     """None for scores that were graded elsewhere."""
     spec: str | dict[str, Any] | None = None
     """The metric as `evalnb.yaml` would name it, so that a command can regrade with it."""
+    direction_assumed: bool = False
+    """Neither the user, the imported file nor the name said whether higher is better."""
 
 
 MEASURES: Final = {

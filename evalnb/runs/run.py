@@ -201,6 +201,10 @@ class Run:
 
         columns = ["case_id", "trial", "metric", "value", "status", "reason", "cached", "confirmation"]
         frame = pd.DataFrame({column: [getattr(score, column) for score in self.scores] for column in columns})
+        meaning = ("scale", "higher_is_better", "direction_assumed")  # for `import_run` to read back
+        frame.attrs["metrics"] = {
+            name: {field: getattr(info, field) for field in meaning} for name, info in self.metrics.items()
+        }
         return frame.astype({"value": float})
 
     def update(self, **changes: Any) -> None:

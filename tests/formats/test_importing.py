@@ -92,6 +92,37 @@ def test_a_name_that_speaks_of_something_bad_is_not_taken_as_good(name):
         import_run([{"id": "a", name: 0.25}])
 
 
+def typos(*counts, **options):
+    return import_run([{"id": f"c{index}", "typos": count} for index, count in enumerate(counts)], **options)
+
+
+@pytest.mark.parametrize("limit", [{"max_delta": 0.5}, {"max_case_delta": 0}, {"threshold": 2}])
+def test_the_gate_asks_for_a_direction_that_was_only_assumed(limit):
+    rules = [{"metric": "typos", **limit}]
+    with pytest.raises(EvalnbError, match='--lower-is-better "typos"'):
+        evalnb.gate(typos(5, 6), typos(0, 1), rules)
+    for higher, status in [(False, "block"), (True, "pass")]:
+        said = {"higher_is_better": {"typos": higher}}
+        assert evalnb.gate(typos(5, 6, **said), typos(0, 1, **said), rules).status == status
+
+
+def test_a_limit_on_a_fall_or_the_other_run_settles_a_direction():
+    rules = [{"metric": "typos", "threshold": 0}, {"metric": "typos", "max_delta": -0.5}]
+    assert evalnb.gate(typos(0, 1), typos(5, 6), rules).status == "block"
+    assert evalnb.gate(typos(0, 1), typos(5, 6, higher_is_better={"typos": True}), rules[:1]).status == "pass"
+
+
+def test_a_runs_frame_carries_its_scales_and_directions():
+    run = typos(5, 6, scales={"typos": (0, 9)}, higher_is_better={"typos": False})
+    assert import_run(run.to_frame().query("value > 5")).metrics == run.metrics
+
+
+def test_a_direction_stays_assumed_through_a_frame():
+    again = import_run(typos(5, 6).to_frame())
+    with pytest.raises(EvalnbError, match="better or worse"):
+        evalnb.gate(again, None, [{"metric": "typos", "threshold": 2}])
+
+
 def test_ids_that_pandas_saved_as_floats_pair_with_whole_ones(file):
     whole, floats = file("a.csv", "id,score\n1,1\n20,0\n"), file("b.csv", "id,score\n1.0,1\n,\n20.0,1\n")
     assert list(import_run(whole).keys) == list(import_run(floats).keys) == ["1", "20"]
