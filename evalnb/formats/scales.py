@@ -152,7 +152,7 @@ def _direction(name: str, usual: MetricInfo | None, meanings: Meanings, table: T
             return higher
     if usual and not usual.direction_assumed:
         if not usual.higher_is_better and name not in table.metrics:
-            table.notice(f"Lower {name} was taken as better. If not, set higher_is_better (--higher-is-better).")
+            table.notice(f"Lower {name} was taken as better. {direction_advice(name)}")
         return usual.higher_is_better
     if _BAD.search(_words(name)) or _SPENT.search(_words(name)):
         raise EvalnbError(

@@ -13,7 +13,6 @@ import msgspec
 
 from evalnb.analysis.verdicts import Rule
 from evalnb.formats.fields import plain_name
-from evalnb.formats.scales import direction_advice
 from evalnb.project.config import Config, load_config
 from evalnb.project.reading import parse_yaml, read_text
 from evalnb.project.root import project_root, resolve, shown
@@ -133,6 +132,8 @@ def _refuse_assumed_directions(rules: Sequence[Rule], runs: Sequence[Run]) -> No
     for metric in (rule.metric for rule in rules if rule.metric not in settled):
         infos = [run.metrics[metric] for run in runs if metric in run.metrics]
         if infos and all(info.direction_assumed for info in infos):
+            from evalnb.formats.scales import direction_advice  # its patterns are slow to compile
+
             raise EvalnbError(
                 f"A rule limits {metric}, but {runs[0].name} does not say whether more of it is better or worse. "
                 f"Read its file again. {direction_advice(metric)}"
